@@ -1,0 +1,3 @@
+from corpusmill.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Compiled building blocks that work on Arrow's buffers without the GIL."""
