@@ -1,0 +1,166 @@
+"""The saved-model folder: safetensors and JSON, with `model.json` as the only commit point.
+
+Data files are named after their checksum. So a new model never writes over the files of the one
+it replaces, and a kill at any moment leaves one of the two whole.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+import xxhash
+from filelock import FileLock, Timeout
+
+from pipeline import CorpusmillError
+
+FORMAT = "corpusmill-model"
+VERSION = 1
+CHECKPOINT = "checkpoint.safetensors"
+_MANIFEST = "model.json"
+_LOCK = ".lock"
+_PARTIAL = ".partial"
+
+Arrays = dict[str, np.ndarray]
+
+
+class ModelError(CorpusmillError):
+    """A model folder is missing, unfinished, damaged, in use or holds something else."""
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """What `ModelFolder.save` was given."""
+
+    kind: str
+    settings: dict[str, Any]
+    arrays: Arrays
+    documents: dict[str, Any]
+
+
+class ModelFolder:
+    """A folder held for writing. Enter it before training, so that a bad path fails early.
+
+    With `path=None` nothing is written.
+    """
+
+    def __init__(self, path: str | Path | None) -> None:
+        self.path = None if path is None else Path(path)
+
+    def __enter__(self) -> Self:
+        if self.path is None:
+            return self
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            is_new = all(file.name in (_LOCK, _PARTIAL) for file in self.path.iterdir())
+            if not is_new and _find_manifest(self.path) is None:
+                raise ModelError(
+                    f"{self.path} holds files that are not a corpusmill model. "
+                    "Choose a new or empty folder."
+                )
+            self._lock = FileLock(self.path / _LOCK)
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise ModelError(f"Another process is training into {self.path}.") from None
+        except OSError as error:
+            raise ModelError(f"Cannot write a model to {self.path}: {error.strerror}.") from None
+        if is_new:
+            self._commit(kind=None, files={})
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.path is not None:
+            self._lock.release()
+
+    def write(self, name: str, data: bytes) -> None:
+        """Replace one file, all at once."""
+        if self.path is None:
+            return
+        try:
+            with (self.path / _PARTIAL).open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            (self.path / _PARTIAL).replace(self.path / name)
+        except OSError as error:
+            raise ModelError(f"Cannot write {self.path / name}: {error.strerror}.") from None
+
+    def save(
+        self, kind: str, settings: Mapping[str, Any], arrays: Arrays, **documents: Any
+    ) -> None:
+        """Commit a model, then remove its checkpoint and the model that it replaces."""
+        if self.path is None:
+            return
+        contents = {"weights.safetensors": pack(arrays)}
+        for name, value in documents.items():
+            contents[f"{name}.json"] = json.dumps(value, ensure_ascii=False).encode()
+        replaced = (_find_manifest(self.path) or {}).get("files", {})
+        files = {}
+        for name, data in contents.items():
+            files[name] = _checksum(data)
+            self.write(_stored_name(name, files[name]), data)
+        self._commit(kind=kind, settings=dict(settings), files=files)
+        outdated = [_stored_name(*file) for file in replaced.items() - files.items()]
+        for name in (*outdated, CHECKPOINT):
+            (self.path / name).unlink(missing_ok=True)
+
+    def _commit(self, **entries: Any) -> None:
+        manifest = {"format": FORMAT, "version": VERSION, **entries}
+        self.write(_MANIFEST, json.dumps(manifest, ensure_ascii=False, indent=2).encode())
+
+
+def read_model(path: str | Path) -> SavedModel:
+    """Read a model folder and check every file against its checksum."""
+    folder = Path(path)
+    manifest = _find_manifest(folder)
+    if manifest is None:
+        raise ModelError(
+            f"{folder} is not a model: it has no readable {_MANIFEST}. "
+            "Give the folder that `corpusmill train --out` wrote."
+        )
+    if manifest["kind"] is None:
+        raise ModelError(
+            f"Training into {folder} has not finished. Run the same command again to resume it."
+        )
+    contents = {}
+    for name, checksum in manifest["files"].items():
+        file = folder / _stored_name(name, checksum)
+        if not file.is_file() or _checksum(data := file.read_bytes()) != checksum:
+            raise ModelError(f"{file} is missing or damaged. Copy or train the model again.")
+        contents[name] = data
+    arrays = safetensors.numpy.load(contents.pop("weights.safetensors"))
+    documents = {Path(name).stem: json.loads(data) for name, data in contents.items()}
+    return SavedModel(manifest["kind"], manifest["settings"], arrays, documents)
+
+
+def pack(arrays: Arrays, metadata: dict[str, str] | None = None) -> bytes:
+    """The arrays as a safetensors file. That library would misread a strided array."""
+    dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    return safetensors.numpy.save(dense, metadata)
+
+
+def _find_manifest(folder: Path) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        return None
+    if manifest["version"] > VERSION:
+        raise ModelError(
+            f"{folder} is in model format {manifest['version']}, which needs a newer corpusmill."
+        )
+    return manifest
+
+
+def _checksum(data: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(data)
+
+
+def _stored_name(name: str, checksum: str) -> str:
+    # Taking the last part keeps an edited manifest from pointing outside its folder.
+    return Path(f"{Path(name).stem}-{checksum}{Path(name).suffix}").name

@@ -1,0 +1,29 @@
+"""Checks of settings, with messages that name the setting and what it accepts."""
+
+import math
+from collections.abc import Collection
+
+from pipeline import SettingError
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise SettingError(f"{name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_positive(**settings: float | None) -> None:
+    _check(settings, "above 0", low=math.ulp(0), high=math.inf)
+
+
+def check_not_negative(**settings: float | None) -> None:
+    _check(settings, "0 or more", low=0, high=math.inf)
+
+
+def check_share(**settings: float | None) -> None:
+    _check(settings, "at least 0 and below 1", low=0, high=1)
+
+
+def _check(settings: dict[str, float | None], wanted: str, low: float, high: float) -> None:
+    for name, value in settings.items():
+        if value is not None and not low <= value < high:
+            raise SettingError(f"{name} must be {wanted}, not {value}.")

@@ -1,0 +1,144 @@
+"""The loop that every model trains with."""
+
+import json
+import logging
+import math
+import time
+from dataclasses import asdict
+from typing import Any
+
+from tqdm import tqdm
+
+from pipeline import CorpusmillError
+from trainers.saved import Arrays, ModelFolder
+from trainers.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from trainers.training.learner import Learner
+from trainers.training.plan import Plan
+from trainers.training.plot import loss_plot
+from trainers.training.record import Epoch, Record
+
+log = logging.getLogger("trainers")
+
+_ROWS = 100  # Of the metrics file, besides one at the end of each epoch.
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
+
+
+class TrainingError(CorpusmillError):
+    """Training cannot reach a usable model."""
+
+
+def fit(
+    learner: Learner, plan: Plan, folder: ModelFolder, identity: Any, progress: bool = False
+) -> list[Epoch]:
+    """Train `learner` and leave it with its best weights, or its last if it cannot validate.
+
+    `identity` is JSON that names the data and the settings. If `folder` has a checkpoint of the
+    same identity and plan, training resumes from there.
+    """
+    return _Run(learner, plan, folder, identity).finish(progress)
+
+
+class _Run:
+    def __init__(self, learner: Learner, plan: Plan, folder: ModelFolder, identity: Any) -> None:
+        self.learner, self.plan, self.folder = learner, plan, folder
+        self.identity = [identity, asdict(plan) | {"checkpoint_seconds": None}]
+        self.record = Record()
+        self.best: Arrays = {}
+        if checkpoint := read_checkpoint(folder, self.identity):
+            self.record, state, self.best = checkpoint
+            learner.restore(state)
+            log.info("Resuming at step %d of epoch %d.", self.record.step, self.record.epoch + 1)
+        self.checkpointed = time.monotonic()
+        self.started = self.checkpointed - self.record.seconds
+
+    def finish(self, progress: bool) -> list[Epoch]:
+        record = self.record
+        with tqdm(
+            total=1.0, initial=self._done(), bar_format=_BAR, leave=False, disable=not progress
+        ) as bar:
+            while True:
+                self._train_epoch(bar)
+                self._end_epoch(bar)
+                if self._should_stop():
+                    break
+        if self.best and record.best_epoch() != record.epoch:
+            log.info("Keeping the weights of epoch %d, the best.", record.best_epoch())
+            self.learner.restore_weights(self.best)
+        return record.history()
+
+    def _train_epoch(self, bar: tqdm) -> None:
+        record = self.record
+        bar.set_description_str(f"epoch {record.epoch + 1}/{self.plan.epochs}", refresh=False)
+        for report in self.learner.train(record.epoch, record.step, self._rate):
+            record.add(report)
+            record.seconds = time.monotonic() - self.started
+            self._check_loss(record.recent_loss)
+            done = self._done()
+            bar.set_postfix_str(f"loss {record.recent_loss:.3f}", refresh=False)
+            bar.update(max(0.0, min(done, 1 - 1e-9) - bar.n))
+            if done == 1:
+                return
+            is_row_due = done * _ROWS >= len(record.rows) - record.epoch + 1
+            if is_row_due and record.step < self.learner.steps_per_epoch:
+                record.end_row(self._epochs(record.step), self.plan.rate(done))
+            if time.monotonic() - self.checkpointed >= self.plan.checkpoint_seconds:
+                self._checkpoint()
+
+    def _end_epoch(self, bar: tqdm) -> None:
+        record = self.record
+        valid_loss = self.learner.validate()
+        if valid_loss is not None and not math.isfinite(valid_loss):
+            self._check_loss(valid_loss)
+        record.seconds = time.monotonic() - self.started
+        record.end_row(self._epochs(record.step), self.plan.rate(self._done()))
+        record.end_epoch(valid_loss)
+        if record.best_epoch() == record.epoch:
+            self.best = {name: array.copy() for name, array in self.learner.weights().items()}
+        epoch = record.history()[-1]
+        validation = "" if valid_loss is None else f", validation {valid_loss:.4f}"
+        bar.clear()
+        log.info(
+            "Epoch %d: loss %.4f%s, %.1f s", epoch.epoch, epoch.loss, validation, epoch.seconds
+        )
+        self._write_metrics()
+
+    def _should_stop(self) -> bool:
+        record, patience = self.record, self.plan.patience
+        if self._done() == 1:
+            if record.rows[-1]["epoch"] < self.plan.epochs:
+                log.info("Stopping: the time budget is spent.")
+            return True
+        if patience and (best := record.best_epoch()) and record.epoch - best >= patience:
+            log.info("Stopping: validation has not improved since epoch %d.", best)
+            return True
+        return False
+
+    def _check_loss(self, loss: float) -> None:
+        first = self.record.first_loss or 0.0
+        if not math.isfinite(loss) or loss > max(3 * first, first + 3):
+            raise TrainingError(
+                f"Training diverged in epoch {self.record.epoch + 1}: the loss went from "
+                f"{first:.3g} to {loss:.3g}. Try a lower learning rate."
+            )
+
+    def _checkpoint(self) -> None:
+        if self.folder.path is not None:
+            checkpoint = Checkpoint(self.record, self.learner.state(), self.best)
+            write_checkpoint(self.folder, self.identity, checkpoint)
+            self._write_metrics()
+        self.checkpointed = time.monotonic()
+
+    def _write_metrics(self) -> None:
+        if rows := self.record.rows:
+            self.folder.write("metrics.jsonl", "".join(f"{json.dumps(r)}\n" for r in rows).encode())
+            self.folder.write("loss.svg", loss_plot(rows).encode())
+
+    def _epochs(self, step: float) -> float:
+        return self.record.epoch + step / max(self.learner.steps_per_epoch, 1)
+
+    def _done(self) -> float:
+        return self.plan.share_done(self._epochs(self.record.step), self.record.seconds)
+
+    def _rate(self, step: int) -> float:
+        # The middle of the step, so that neither the first nor the last is wasted at rate zero.
+        return self.plan.rate(self.plan.share_done(self._epochs(step + 0.5), self.record.seconds))
