@@ -13,8 +13,8 @@ from trainers.batches.order import (
     below,
     derive_key,
     draw,
-    require_positive,
 )
+from trainers.training.checks import check_positive, check_share
 
 GROUP_BLOCKS = 32
 MAX_WINDOW = 100
@@ -23,7 +23,7 @@ _REACH = 256  # How far beyond its piece a context may look for words that subsa
 
 
 class Contexts(NamedTuple):
-    """Word `centers[i]`, from corpus row `rows[i]`, has the context `ids[offsets[i]:offsets[i+1]]`."""
+    """The context of word `centers[i]`, from corpus row `rows[i]`, starts at `ids[offsets[i]]`."""
 
     centers: np.ndarray
     ids: np.ndarray
@@ -43,7 +43,7 @@ class Pieces(NamedTuple):
 
 
 class ContextSampler:
-    """Subsamples frequent words and gives each other word a window of random size, as word2vec does.
+    """Subsamples frequent words and gives the rest windows of random size, as word2vec does.
 
     Both draws hash the seed, the epoch and the position in the corpus.
     """
@@ -60,11 +60,10 @@ class ContextSampler:
         shuffle: bool = True,
         seed: int = 0,
     ) -> None:
-        require_positive(batch_size=batch_size)
+        check_positive(batch_size=batch_size)
         if not 1 <= window <= MAX_WINDOW:
             raise SettingError(f"window must be from 1 to {MAX_WINDOW}, not {window}.")
-        if not 0 <= sample < 1:
-            raise SettingError(f"sample must be a share from 0 to below 1, not {sample}.")
+        check_share(sample=sample)
         self.column = EncodedColumn(corpus, column or corpus.word_column, vocabulary)
         self.window = window
         longest = min(max(batch_size // 16, 1), _MAX_PIECE)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from pipeline import SettingError, kernel
+from pipeline import kernel
 
 # Enough tokens to repay the cost of finding a block, and few enough that a group mixes many.
 BLOCK_TOKENS = 8192
@@ -68,12 +68,6 @@ class Order:
             if last > self.items:
                 ranges.append((0, last - self.items))
         return ranges
-
-
-def require_positive(**settings: float) -> None:
-    for name, value in settings.items():
-        if not value > 0:
-            raise SettingError(f"{name} must be more than 0, not {value}.")
 
 
 def derive_key(seed: int, purpose: str, *numbers: int) -> int:

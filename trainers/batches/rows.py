@@ -8,7 +8,8 @@ import torch
 from pipeline import Corpus, Vocabulary
 from trainers.batches.columns import IGNORE, EncodedColumn, Records
 from trainers.batches.dataset import B, BatchDataset
-from trainers.batches.order import BLOCK_TOKENS, Group, Order, require_positive
+from trainers.batches.order import BLOCK_TOKENS, Group, Order
+from trainers.training.checks import check_positive
 
 GROUP_BLOCKS = 256
 _MAX_BLOCK_ROWS = 512
@@ -34,7 +35,7 @@ class RowDataset(BatchDataset[B]):
         world_size: int | None,
         settings: tuple[Any, ...] = (),
     ) -> None:
-        require_positive(batch_size=batch_size)
+        check_positive(batch_size=batch_size)
         block_rows = BLOCK_TOKENS * len(corpus) // max(column.positions, 1)
         block_rows = min(max(block_rows, 1), _MAX_BLOCK_ROWS)
         order = Order(len(corpus), batch_size, block_rows, GROUP_BLOCKS, seed, shuffle)

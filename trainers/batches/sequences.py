@@ -9,8 +9,9 @@ from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 from pipeline import Corpus, Vocabulary
 from trainers.batches.columns import IGNORE, EncodedColumn, Records
 from trainers.batches.dataset import Batch
-from trainers.batches.order import Group, derive_key, require_positive, shuffle
+from trainers.batches.order import Group, derive_key, shuffle
 from trainers.batches.rows import LoadedRows, RowDataset, pick
+from trainers.training.checks import check_positive
 
 _BUCKET_BATCHES = 64  # Sorting more batches together saves little padding and costs randomness.
 
@@ -62,8 +63,7 @@ class SequenceDataset(RowDataset[SequenceBatch]):
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
-        if max_length is not None:
-            require_positive(max_length=max_length)
+        check_positive(max_length=max_length)
         super().__init__(
             corpus,
             batch_size,

@@ -8,7 +8,8 @@ import torch
 from pipeline import Corpus, Vocabulary
 from trainers.batches.columns import IGNORE, EncodedColumn
 from trainers.batches.dataset import Batch, BatchDataset
-from trainers.batches.order import Group, Order, derive_key, require_positive
+from trainers.batches.order import Group, Order, derive_key
+from trainers.training.checks import check_positive
 
 
 @dataclass
@@ -41,7 +42,7 @@ class WindowDataset(BatchDataset[WindowBatch]):
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
-        require_positive(batch_size=batch_size, length=length, run_tokens=run_tokens)
+        check_positive(batch_size=batch_size, length=length, run_tokens=run_tokens)
         encoded = EncodedColumn(corpus, column, vocabulary)
         self.length, self.target_count = length, encoded.positions
         steps = -(-self.target_count // (batch_size * length))
