@@ -23,6 +23,10 @@ class MissingExtraError(CorpusmillError, ImportError):
     """An optional part of corpusmill is not installed."""
 
 
+class CorpusWarning(UserWarning):
+    """A run left out more than its user may expect."""
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Fail at once, with the install command, unless all of `modules` can be imported."""
     for module in modules:

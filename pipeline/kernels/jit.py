@@ -30,6 +30,12 @@ def kernel(function: Kernel | None = None, *, allocates: bool = False, **options
     return compiled
 
 
+def inline(function: Kernel) -> Any:
+    """Compile a small function that only kernels call. It melts into each caller."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
+
+
 class _Cache(FunctionCache):
     """Numba's cache, which by itself would miss an edit to a kernel called from another file."""
 

@@ -1,0 +1,55 @@
+"""`inspect` and `export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from corpusmill.options import AsJson
+from corpusmill.output import show_corpus
+
+
+def inspect(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A corpus.")],
+    verify: Annotated[bool, Option("--verify", help="Check every file's checksum.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a corpus read, kept and dropped."""
+    from pipeline import Corpus
+
+    corpus = Corpus(folder)
+    if verify:
+        corpus.verify()
+        print("Every file matches its checksum.", file=sys.stderr)
+    show_corpus(corpus.summary(), as_json, stages=True)
+
+
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR|MODEL", help="A corpus, or word vectors.")],
+    format: Annotated[
+        str, Option(help="jsonl, txt or parquet; for vectors, word2vec-text or word2vec-binary.")
+    ] = "jsonl",
+    out: Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+    dropped: Annotated[bool, Option("--dropped", help="The drop log, not the records.")] = False,
+    column: Annotated[str, Option(help="For txt: text, tokens, terms or another.")] = "text",
+) -> None:
+    """Write a corpus, its drop log or word vectors in a format that other tools read."""
+    from pipeline import Corpus, SettingError
+
+    if (
+        format not in ("jsonl", "txt")
+        and out is None
+        and format.startswith(("parquet", "word2vec"))
+    ):
+        raise SettingError(f"The {format} format needs a file. Pass --out FILE.")
+    if not format.startswith("word2vec"):
+        return Corpus(folder).export(
+            out or sys.stdout.buffer, format, dropped=dropped, column=column
+        )
+    import trainers
+
+    model = trainers.load(folder)
+    if not hasattr(model, "export"):
+        raise SettingError(f"{folder} holds no word vectors, so it has no {format} form.")
+    model.export(out, format)

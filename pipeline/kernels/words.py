@@ -1,0 +1,141 @@
+"""A hash table from words to consecutive ids, filled and searched a whole column at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy import uint64
+
+from pipeline.kernels.fingerprints import murmur
+from pipeline.kernels.jit import inline, kernel
+from pipeline.kernels.spans import (
+    COPY_SLACK,
+    Spans,
+    allocate,
+    copy_bytes,
+    from_buffers,
+    leading_bytes,
+    spans_of,
+)
+
+# A slot is two uint64: a word's first 11 bytes, its length, and its id plus one. So most words
+# are told apart without leaving the slot.
+_INLINE_BYTES = 11
+_ID_BITS = uint64(32)
+
+
+class WordArrays(NamedTuple):
+    slots: np.ndarray
+    offsets: np.ndarray
+    data: np.ndarray
+
+
+class WordTable:
+    """Numbers words in the order in which it first sees them."""
+
+    def __init__(self, capacity: int = 256) -> None:
+        self.count = 0
+        self.arrays = _empty_arrays(capacity, 12 * capacity)
+
+    @classmethod
+    def of(cls, words: pa.Array) -> "WordTable":
+        table = cls(2 * len(words))
+        table.add(spans_of(words))
+        return table
+
+    def add(self, words: Spans) -> np.ndarray:
+        """The id of each word, new ones included."""
+        ids = allocate(len(words.starts), np.int32)
+        done = 0
+        while True:
+            done, self.count = _add(self.arrays, self.count, words, done, ids)
+            if done == len(ids):
+                return ids
+            self._grow(int(words.ends[done] - words.starts[done]))
+
+    def find(self, words: Spans) -> np.ndarray:
+        """The id of each word, or -1."""
+        ids = np.empty(len(words.starts), np.int32)
+        _find(self.arrays, words, ids)
+        return ids
+
+    def words(self) -> pa.Array:
+        return from_buffers(self.arrays.data, self.arrays.offsets[: self.count + 1])
+
+    def _grow(self, next_size: int) -> None:
+        words = self.words()
+        self.count = 0
+        self.arrays = _empty_arrays(2 * len(words), 2 * (words.nbytes + next_size))
+        self.add(spans_of(words))
+
+
+def _empty_arrays(capacity: int, size: int) -> WordArrays:
+    capacity = 1 << max(capacity - 1, 1).bit_length()
+    slots = allocate(4 * capacity, uint64).reshape(-1, 2)
+    offsets = allocate(capacity + 1, np.int32)
+    slots[:] = offsets[0] = 0
+    return WordArrays(slots, offsets, allocate(size + COPY_SLACK, np.uint8))
+
+
+@inline
+def _locate(table: WordArrays, data: np.ndarray, start: int, end: int) -> tuple:
+    """The word's id or -1, the slot that it has or would take, and that slot's two keys."""
+    size = end - start
+    head = leading_bytes(data, start, size)
+    rest = leading_bytes(data, start + 8, min(size, _INLINE_BYTES) - 8)
+    rest |= uint64(min(size, 255)) << uint64(24)
+    if size <= _INLINE_BYTES:
+        mixed = (head ^ head >> uint64(29) ^ rest << uint64(31)) * uint64(0x9E3779B97F4A7C15)
+    else:
+        mixed = murmur(data, start, end, uint64(0), uint64(0))[0]
+    mask = uint64(len(table.slots) - 1)
+    slot = mixed >> _ID_BITS & mask
+    while True:
+        stored = table.slots[slot, 1]
+        word = np.int64(stored >> _ID_BITS) - 1
+        alike = (table.slots[slot, 0] == head) & (stored & uint64(0xFFFFFFFF) == rest)
+        if word < 0 or (alike and (size <= _INLINE_BYTES or _same(table, word, data, start, end))):
+            return word, slot, head, rest
+        slot = slot + uint64(1) & mask
+
+
+@inline
+def _same(table: WordArrays, word: int, data: np.ndarray, start: int, end: int) -> bool:
+    stored, size = table.offsets[word], end - start
+    if table.offsets[word + 1] - stored != size:
+        return False
+    for step in range(8, size, 8):
+        ours = leading_bytes(table.data, stored + step, size - step)
+        if ours != leading_bytes(data, start + step, size - step):
+            return False
+    return True
+
+
+@inline
+def find_word(table: WordArrays, data: np.ndarray, start: int, end: int) -> int:
+    """The id of `data[start:end]`, or -1."""
+    return _locate(table, data, start, end)[0]
+
+
+@kernel
+def _find(table: WordArrays, words: Spans, ids: np.ndarray) -> None:
+    for i in range(len(ids)):
+        ids[i] = find_word(table, words.data, np.int64(words.starts[i]), np.int64(words.ends[i]))
+
+
+@kernel
+def _add(table: WordArrays, count: int, words: Spans, first: int, ids: np.ndarray) -> tuple:
+    """Add words from `first` on until the table is full. Gives how far it got, and the count."""
+    for i in range(first, len(ids)):
+        start, end = np.int64(words.starts[i]), np.int64(words.ends[i])
+        word, slot, head, rest = _locate(table, words.data, start, end)
+        if word < 0:
+            used = table.offsets[count]
+            if count + 1 == len(table.offsets) or used + end - start + COPY_SLACK > len(table.data):
+                return i, count
+            word, count = count, count + 1
+            table.offsets[count] = copy_bytes(words.data, start, end, table.data, used)
+            table.slots[slot, 0] = head
+            table.slots[slot, 1] = rest | uint64(count) << _ID_BITS
+        ids[i] = word
+    return len(ids), count

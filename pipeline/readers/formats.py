@@ -1,0 +1,112 @@
+"""Which reader a file needs."""
+
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+
+from fsspec.utils import infer_compression
+
+from pipeline.readers import conll, documents, pages
+from pipeline.readers.csv import read_csv
+from pipeline.readers.framing import Text
+from pipeline.readers.json import is_object, read_json
+from pipeline.readers.options import ReadOptions
+from pipeline.readers.source import Piece, Report
+from pipeline.readers.text import read_text
+
+TEXT_READERS: dict[str, Callable[[Text, ReadOptions, Report], Iterator[Piece]]] = {
+    "txt": read_text,
+    "csv": read_csv,
+    "tsv": read_csv,
+    "json": read_json,
+    "jsonl": read_json,
+    "html": pages.read_page,
+    "sogou": documents.read_documents,
+    "wiki": documents.read_documents,
+    "conll": conll.read_conll,
+    "conllu": conll.read_conll,
+}
+COLUMNAR = ("parquet", "arrow")
+FORMATS = (*TEXT_READERS, *COLUMNAR)
+#: The columns that a format gives unasked.
+OWN_COLUMNS = {
+    "html": pages.COLUMNS,
+    "sogou": documents.COLUMNS,
+    "wiki": documents.COLUMNS,
+    "conll": conll.COLUMNS,
+    "conllu": conll.COLUMNS,
+}
+
+_BY_SUFFIX = {name: name for name in FORMATS if name not in ("txt", "sogou", "wiki")}
+_BY_SUFFIX |= {"tab": "tsv", "ndjson": "jsonl", "htm": "html", "xhtml": "html", "pq": "parquet"}
+_BY_SUFFIX |= dict.fromkeys(("feather", "ipc", "arrows"), "arrow")
+_BY_SUFFIX |= dict.fromkeys(("bio", "bioes", "bmes", "iob", "iob2"), "conll")
+
+#: Files that lie beside saved pages and data sets, and hold no text of theirs.
+MEDIA = frozenset(
+    [
+        "png",
+        "jpg",
+        "jpeg",
+        "gif",
+        "webp",
+        "bmp",
+        "ico",
+        "svg",
+        "tif",
+        "tiff",
+        "mp3",
+        "mp4",
+        "wav",
+        "avi",
+        "mov",
+        "ttf",
+        "otf",
+        "woff",
+        "woff2",
+        "css",
+        "js",
+        "exe",
+        "dll",
+        "so",
+        "pyc",
+        "db",
+        "ini",
+    ]
+)
+#: Files that do hold text, which has to be got out of them first.
+UNSUPPORTED = {
+    **dict.fromkeys(("xls", "xlsx", "ods"), "Save it as CSV."),
+    **dict.fromkeys(("doc", "docx", "pdf", "rtf", "epub"), "Save it as text."),
+    **dict.fromkeys(("tar", "tgz", "rar", "7z", "zip"), "Unpack it."),
+}
+
+
+def compression_of(name: str) -> str | None:
+    compression = infer_compression(name.lower())
+    return None if compression == "zip" else compression
+
+
+def suffix_of(name: str) -> str:
+    """Under any compression's own."""
+    path = PurePath(name.lower())
+    return (PurePath(path.stem) if compression_of(name) else path).suffix.removeprefix(".")
+
+
+def format_by_name(name: str) -> str | None:
+    return _BY_SUFFIX.get(suffix_of(name))
+
+
+def format_by_content(text: Text, options: ReadOptions) -> str:
+    """For a file whose name says `.txt` or nothing."""
+    if documents.WIKI_START.match(text.head):
+        return "wiki"
+    if documents.SOGOU_START.match(text.head):
+        return "sogou"
+    if options.record:
+        return "txt"
+    asks_for_fields = bool(options.text or options.extra_fields)
+    first_line = text.head.lstrip()[: 1 << 20].partition(b"\n")[0]
+    if first_line[:1] == b"{" and (asks_for_fields or suffix_of(text.name) != "txt"):
+        return "jsonl" if is_object(first_line) else "txt"
+    # As a spreadsheet saves "Text (Tab delimited)".
+    return "tsv" if options.delimiter or (asks_for_fields and b"\t" in first_line) else "txt"

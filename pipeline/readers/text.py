@@ -1,0 +1,67 @@
+"""Plain text, by line, paragraph or file."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline import limits
+from pipeline.errors import InputError
+from pipeline.kernels.spans import gather, make_spans
+from pipeline.readers.framing import Frame, Text, cut_lines, cut_nothing, cut_paragraphs
+from pipeline.readers.options import ReadOptions
+from pipeline.readers.source import Piece, Report, make_batch
+
+_GAPS = (b" ", "。".encode())
+
+
+def read_text(text: Text, options: ReadOptions, report: Report) -> Iterator[Piece]:
+    for field in options.extra_fields.values():
+        raise InputError(
+            f"{text.name} is plain text, which has no field '{field}'. "
+            "For a table pass --format csv or --format tsv; for a folder per class, --label folder."
+        )
+    report["record"] = unit = options.record or "line"
+    cut = {"line": _cut_short_lines, "paragraph": cut_paragraphs, "file": cut_nothing}[unit]
+    for frame in text.frames(cut):
+        yield Piece(partial(_parse, frame, unit != "line"), frame.used)
+
+
+def _parse(frame: Frame, has_breaks: bool) -> pa.RecordBatch:
+    texts = gather(frame.records, pa.binary())
+    if has_breaks and 13 in frame.records.data:
+        texts = pc.replace_substring(pc.replace_substring(texts, "\r\n", "\n"), "\r", "\n")
+    return make_batch(frame.lines, {"text": texts})
+
+
+def _cut_short_lines(data: bytes, last: bool, line: int) -> Frame:
+    """Lines, with any that is too long split after a space or a Chinese full stop."""
+    frame = cut_lines(data, last, line)
+    _, starts, ends = frame.records
+    long = np.flatnonzero(ends - starts > limits.MAX_LINE_BYTES)
+    lines, used = frame.lines, frame.used
+    for row in long[::-1]:
+        gaps = _gaps(data, int(starts[row]), int(ends[row]))
+        starts, ends = np.insert(starts, row + 1, gaps), np.insert(ends, row, gaps)
+        lines = np.insert(lines, row, [lines[row]] * len(gaps))
+    if gaps := _gaps(data, used, len(data)):  # The line that has not ended yet.
+        starts, ends = np.append(starts, [used, *gaps[:-1]]), np.append(ends, gaps)
+        lines, used = np.append(lines, [frame.next_line] * len(gaps)), gaps[-1]
+    return Frame(make_spans(data, starts, ends), lines, used, frame.next_line)
+
+
+def _gaps(data: bytes, start: int, end: int) -> list[int]:
+    """Where to split the line from `start` to `end`, so that what is left is short enough."""
+    gaps = []
+    while end - start > limits.MAX_LINE_BYTES:
+        beyond = start + limits.LINE_PIECE_BYTES
+        for stop in (beyond + limits.LINE_PIECE_BYTES, end):
+            found = [at + len(gap) for gap in _GAPS if (at := data.find(gap, beyond, stop)) >= 0]
+            if found:
+                break
+        else:
+            break
+        gaps.append(start := min(found))
+    return gaps

@@ -1,0 +1,113 @@
+"""The default stages, and recipe files."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import reduce
+from operator import add, or_
+from pathlib import Path
+from typing import Any, Self
+
+from pipeline.errors import InputError, SettingError
+from pipeline.inputs import read
+from pipeline.readers.finding import PathLike
+from pipeline.readers.options import ReadOptions
+from pipeline.readers.wordlists import WordList
+from pipeline.stages.base import Stage
+from pipeline.stages.catalogue import make_stage
+from pipeline.stages.dedupe import Dedupe
+from pipeline.stages.normalize import Normalize
+from pipeline.stages.segment import Segment
+from pipeline.stages.stopwords import RemoveStopwords
+from pipeline.stream import Stream
+
+_FILE_SETTINGS = ("user_dict", "words", "extra", "against")
+
+
+def default_stages(
+    *,
+    lowercase: bool = False,
+    keep_duplicates: bool = False,
+    segmenter: str = "mixed",
+    user_dict: WordList = (),
+    no_stopwords: bool = False,
+    stopwords: WordList | None = None,
+    extra_stopwords: WordList = (),
+) -> list[Stage]:
+    """Normalize, Dedupe, Segment and RemoveStopwords, as the options of `build` adjust them."""
+    if no_stopwords and (stopwords or extra_stopwords):
+        raise SettingError("--no-stopwords leaves no use for a stop-word list. Drop one of them.")
+    stages: list[Stage] = [Normalize(lowercase)]
+    if not keep_duplicates:
+        stages.append(Dedupe())
+    stages.append(Segment(segmenter, user_dict))
+    if not no_stopwords:
+        stages.append(RemoveStopwords(stopwords, extra_stopwords))
+    return stages
+
+
+@dataclass
+class Recipe:
+    """Sources, each with its own reading options, and the stages that follow them."""
+
+    sources: Sequence[Stream] = ()
+    #: None stands for the default stages.
+    stages: Sequence[Stage] | None = None
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """A TOML file of `[[source]]` and `[[stage]]` tables. Paths start from its folder."""
+        path = Path(path).expanduser()
+        try:
+            tables = tomllib.loads(path.read_text("utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        except ValueError as error:
+            raise SettingError(f"{path} is not TOML in UTF-8: {error}") from None
+        for name, table in tables.items():
+            is_list = isinstance(table, list) and all(isinstance(item, dict) for item in table)
+            if name not in ("source", "stage") or not is_list:
+                raise SettingError(f"{path} may hold only [[source]] and [[stage]], not '{name}'.")
+        sources = [_source(table, path) for table in tables.get("source", [])]
+        stages = [_stage(table, path.parent) for table in tables.get("stage", [])]
+        return cls(sources, stages or None)
+
+    def stream(self, *inputs: PathLike, **reading: Any) -> Stream:
+        """The recipe's sources and then `inputs`, which are read with the options `reading`."""
+        streams = list(self.sources)
+        if inputs:
+            known = {source.identity()["path"] for s in streams for source in s.sources} - {None}
+            given = read(*inputs, **reading).sources
+            streams.append(
+                Stream([s for s in given if not known or s.identity()["path"] not in known])
+            )
+        elif not streams:
+            raise SettingError(
+                "There is nothing to read. Name some files, or a recipe's [[source]]."
+            )
+        elif reading:
+            raise SettingError(f"Put '{next(iter(reading))}' in the recipe's [[source]] tables.")
+        stages = default_stages() if self.stages is None else self.stages
+        return reduce(or_, stages, reduce(add, streams))
+
+
+def _source(table: dict[str, Any], recipe: Path) -> Stream:
+    options = dict(table)
+    paths = options.pop("path", None)
+    known = [field.name for field in fields(ReadOptions)]
+    if not isinstance(paths, str | list) or options.keys() - known:
+        raise SettingError(
+            f"A [[source]] in {recipe} takes a 'path' and any of {', '.join(known)}; "
+            f"this one has {', '.join(table) or 'nothing'}."
+        )
+    paths = [paths] if isinstance(paths, str) else paths
+    return read([recipe.parent / Path(path).expanduser() for path in paths], **options)
+
+
+def _stage(table: dict[str, Any], folder: Path) -> Stage:
+    files = {
+        key: folder / Path(value).expanduser()
+        for key, value in table.items()
+        if key in _FILE_SETTINGS and isinstance(value, str)
+    }
+    return make_stage(table | files)

@@ -1,0 +1,79 @@
+"""Exact duplicates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.kernels.fingerprints import absorb, fingerprint
+from pipeline.stages.base import OrderedStage, Stage, Verdict, first_reason
+from pipeline.stages.dedupe.seen import Seen
+
+# Stored fingerprints depend on these numbers.
+_SALTS = {"target": 1, "tokens": 2, "tags": 3, "label": 4}
+_ANY_LABEL = np.uint64(0x5BD1E9955BD1E995)
+
+
+class _Keys(NamedTuple):
+    records: np.ndarray
+    #: For each row with a label: its fingerprint apart from the label.
+    unlabelled: np.ndarray
+    labelled_rows: np.ndarray
+
+
+@dataclass
+class Dedupe(OrderedStage):
+    """Drops a record that equals an earlier one in text, label, target, given tokens and tags.
+
+    Equal texts with different labels all stay, and are counted as `conflicts`.
+    """
+
+    _tokens_are_given = True
+
+    def after(self, earlier: Sequence[Stage]) -> Self:
+        bound = replace(self)
+        bound._tokens_are_given = not any("tokens" in stage.gives for stage in earlier)
+        return bound
+
+    def keys(self, batch: pa.RecordBatch) -> _Keys:
+        names = set(batch.schema.names) - (set() if self._tokens_are_given else {"tokens"})
+        prints = fingerprint(batch["text"])
+        for name in ("target", "tokens", "tags"):
+            if name in names:
+                absorb(prints, batch[name], _SALTS[name])
+        labels = batch["label"] if "label" in names else pa.nulls(len(batch), pa.string())
+        labelled = np.flatnonzero(labels.is_valid())
+        unlabelled = prints[labelled] ^ _ANY_LABEL
+        if len(labelled):
+            absorb(prints, labels, _SALTS["label"])
+        return _Keys(prints, unlabelled, labelled)
+
+    def memory(self, scratch: Iterator[Path]) -> "_Memory":
+        return _Memory(Seen(scratch))
+
+
+@dataclass
+class _Memory:
+    seen: Seen
+
+    def decide(
+        self, batch: pa.RecordBatch, keys: _Keys, places: np.ndarray
+    ) -> tuple[Verdict, np.ndarray]:
+        entries = np.block([[keys.records, places], [keys.unlabelled, places[keys.labelled_rows]]])
+        originals = self.seen.admit(entries)
+        known = originals[:, 0] != 0
+        duplicate, text_known = known[: len(batch)], known[len(batch) :]
+        conflicts = int((text_known & ~duplicate[keys.labelled_rows]).sum())
+        verdict = Verdict(
+            batch,
+            first_reason(duplicate=duplicate),
+            originals[: len(batch)][duplicate],
+            notes={"conflicts": conflicts},
+        )
+        return verdict, entries[~known]
+
+    def restore(self, journal: np.ndarray) -> None:
+        self.seen.admit(journal)

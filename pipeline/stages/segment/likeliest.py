@@ -1,0 +1,185 @@
+"""jieba's algorithm: the likeliest path of dictionary words, then an HMM over what is left single.
+
+Sums are made in jieba's order and ties are broken its way, so that the tokens are the same.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.kernels.jit import inline, kernel
+from pipeline.kernels.spans import Spans, char_at, spans_of
+from pipeline.stages.segment.lattice import (
+    SHORT,
+    Lattice,
+    empty_lattice,
+    find_short_words,
+    is_gap,
+    read_units,
+)
+from pipeline.stages.segment.lexicon import BANNED, Lexicon
+from pipeline.stages.segment.tokens import Cuts, TokenBuffer, finished, token_buffer
+from pipeline.stages.segment.trie import child
+from pipeline.stages.segment.units import (
+    FIRST_HAN,
+    HAN,
+    SPACE,
+    digits_end,
+    is_alphanumeric,
+    is_digit,
+)
+
+_BEGIN, _END, _MIDDLE, _SINGLE = range(4)
+#: The two states that can come before each state. The second wins a tie.
+_BEFORE = np.array([[_END, _SINGLE], [_BEGIN, _MIDDLE], [_BEGIN, _MIDDLE], [_END, _SINGLE]])
+
+
+def cut_likeliest(texts: pa.Array, lexicon: Lexicon) -> Cuts:
+    spans = spans_of(texts)
+    tokens = token_buffer(spans)
+    _cut(spans, lexicon, empty_lattice(spans), tokens)
+    return finished(spans, tokens)
+
+
+@kernel
+def _cut(texts: Spans, lexicon: Lexicon, lattice: Lattice, tokens: TokenBuffer) -> None:
+    tokens.offsets[0] = total = 0
+    for row in range(len(texts.starts)):
+        at, end = np.int64(texts.starts[row]), np.int64(texts.ends[row])
+        while at < end:
+            count = read_units(texts.data, at, end, lexicon, lattice)
+            find_short_words(lexicon.nodes, lattice, count)
+            choose_likeliest(lexicon, lattice, count)
+            i = 0
+            while i < count:
+                if _is_loose(lattice, i) & _is_loose(lattice, i + 1):
+                    _join_loose_units(texts.data, lexicon, lattice, i)
+                total, i = emit(lattice, i, tokens, total)
+            at = np.int64(lattice.offsets[count])
+        tokens.offsets[row + 1] = total
+
+
+@inline
+def emit(lattice: Lattice, i: int, tokens: TokenBuffer, total: int) -> tuple[int, int]:
+    """Write the word chosen at unit `i`, unless it is a space. Gives the new total and unit."""
+    unit = np.uintp(i)
+    following = i + abs(lattice.lengths[unit])
+    tokens.starts[np.uintp(total)] = lattice.offsets[unit]
+    tokens.ends[np.uintp(total)] = lattice.offsets[np.uintp(following)]
+    return total + (lattice.kinds[unit] != SPACE), following
+
+
+@inline
+def choose_likeliest(lexicon: Lexicon, lattice: Lattice, count: int) -> None:
+    """From the right, choose at each unit the word that starts the likeliest rest of the text."""
+    nodes, scores = lexicon.nodes, lattice.scores
+    for past in range(count, count + SHORT):
+        scores[past] = 0
+    rest = 0.0
+    for back in range(count):
+        i = np.uint32(count - 1 - back)
+        best, length = nodes[np.uint32(lattice.codes[i])].weight + rest, 1
+        node = 0
+        for size in range(2, SHORT + 1):
+            node = lattice.nodes[size - 2, i]
+            score = nodes[np.uint32(node)].weight + scores[i + size]
+            length = size if score >= best else length
+            best = max(best, score)
+        size = SHORT
+        while nodes[np.uint32(node)].base:
+            node = child(nodes, node, lattice.codes[i + size])
+            size += 1
+            if node and nodes[node].weight + scores[i + size] >= best:
+                best, length = nodes[node].weight + scores[i + size], size
+        known = best > BANNED
+        best = best if known else lexicon.unknown_weight + rest
+        scores[i] = rest = 0.0 if is_gap(lattice, i) else best
+        lattice.lengths[i] = length if known else 1
+
+
+@inline
+def _is_loose(lattice: Lattice, i: int) -> bool:
+    return (lattice.lengths[np.uintp(i)] == 1) & (lattice.kinds[np.uintp(i)] >= HAN)
+
+
+@inline
+def _weight(lexicon: Lexicon, lattice: Lattice, first: int, last: int) -> float:
+    node = lattice.codes[first]
+    for i in range(first + 1, last):
+        node = child(lexicon.nodes, node, lattice.codes[i])
+    return lexicon.nodes[node].weight
+
+
+@inline
+def _join_loose_units(data: np.ndarray, lexicon: Lexicon, lattice: Lattice, first: int) -> None:
+    """Find new words in a run of single units. The lengths that it settles are made negative."""
+    last = first
+    while _is_loose(lattice, last):
+        lattice.lengths[last] = -1
+        last += 1
+    if _weight(lexicon, lattice, first, last) > BANNED:
+        return  # A word that lost to its own characters.
+    while first < last:
+        han, stop = lattice.kinds[first] == HAN, first + 1
+        while stop < last and (lattice.kinds[stop] == HAN) == han:
+            stop += 1
+        if han:
+            _join_by_hmm(data, lexicon, lattice, first, stop)
+        elif not lexicon.mixed:
+            _join_ascii(data, lattice, first, stop)
+        first = stop
+
+
+@inline
+def _join_by_hmm(
+    data: np.ndarray, lexicon: Lexicon, lattice: Lattice, first: int, last: int
+) -> None:
+    """Viterbi over the states begin, end, middle and single."""
+    emitted = lexicon.emissions[char_at(data, np.int64(lattice.offsets[first]))[0] - FIRST_HAN]
+    start = lexicon.starts
+    scores = (
+        start[_BEGIN] + emitted[_BEGIN],
+        start[_END] + emitted[_END],
+        start[_MIDDLE] + emitted[_MIDDLE],
+        start[_SINGLE] + emitted[_SINGLE],
+    )
+    for i in range(first + 1, last):
+        emitted = lexicon.emissions[char_at(data, np.int64(lattice.offsets[i]))[0] - FIRST_HAN]
+        begin, a = _enter(_BEGIN, scores, lexicon.transitions, emitted)
+        end, b = _enter(_END, scores, lexicon.transitions, emitted)
+        middle, c = _enter(_MIDDLE, scores, lexicon.transitions, emitted)
+        single, d = _enter(_SINGLE, scores, lexicon.transitions, emitted)
+        scores, lattice.states[i] = (begin, end, middle, single), a | b | c | d
+
+    state = _SINGLE if scores[_SINGLE] >= scores[_END] else _END
+    word_end = last
+    for i in range(last - 1, first - 1, -1):
+        if state == _BEGIN or state == _SINGLE or i == first:  # noqa: SIM109
+            if not (lexicon.has_bans and _weight(lexicon, lattice, i, word_end) == BANNED):
+                lattice.lengths[i] = i - word_end
+            word_end = i
+        state = _BEFORE[state, lattice.states[i] >> state & 1]
+
+
+@inline
+def _enter(state: int, scores: tuple, transitions: np.ndarray, emitted: np.ndarray) -> tuple:
+    """The best score of `state`, and in its own bit which of the states before gave it."""
+    one, other = _BEFORE[state, 0], _BEFORE[state, 1]
+    by_one = scores[one] + transitions[one, state] + emitted[state]
+    by_other = scores[other] + transitions[other, state] + emitted[state]
+    return max(by_one, by_other), (by_other >= by_one) << state
+
+
+@inline
+def _join_ascii(data: np.ndarray, lattice: Lattice, first: int, last: int) -> None:
+    """Letters and digits with an optional fraction and percent sign; and the signs in between."""
+    at, end = np.int64(lattice.offsets[first]), np.int64(lattice.offsets[last])
+    while at < end:
+        start, word = at, is_alphanumeric(data[at])
+        while at < end and is_alphanumeric(data[at]) == word:
+            at += 1
+        if word and at + 1 < end and data[at] == ord(".") and is_digit(data[at + 1]):
+            at = digits_end(data, at + 1, end)
+        if word and at < end and data[at] == ord("%"):
+            at += 1
+        lattice.lengths[first] = start - at
+        first += at - start

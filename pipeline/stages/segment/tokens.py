@@ -1,0 +1,37 @@
+"""Where a cutting kernel writes its tokens."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.kernels.spans import Spans, allocate, frozen, spans_of
+from pipeline.stages.segment.units import character_kinds, split
+
+#: Tokens as ranges of the texts' buffer, and the offset of each text's first token.
+Cuts = tuple[Spans, np.ndarray]
+
+
+class TokenBuffer(NamedTuple):
+    starts: np.ndarray
+    ends: np.ndarray
+    offsets: np.ndarray
+
+
+def token_buffer(texts: Spans, per_byte: int = 1) -> TokenBuffer:
+    size = per_byte * int(texts.ends[-1] - texts.starts[0]) + 1 if len(texts.starts) else 0
+    rows = len(texts.starts) + 1
+    return TokenBuffer(allocate(size, np.int32), allocate(size, np.int32), allocate(rows, np.int32))
+
+
+def finished(texts: Spans, tokens: TokenBuffer) -> Cuts:
+    count = tokens.offsets[-1]
+    starts, ends = frozen(tokens.starts[:count]), frozen(tokens.ends[:count])
+    return Spans(texts.data, starts, ends), tokens.offsets
+
+
+def split_plainly(texts: pa.Array, into: int) -> Cuts:
+    spans = spans_of(texts)
+    tokens = token_buffer(spans)
+    split(spans, character_kinds(True), into, *tokens)
+    return finished(spans, tokens)

@@ -1,0 +1,1 @@
+"""The corpus folder: how it is written, resumed, committed and read."""

@@ -1,0 +1,76 @@
+"""A corpus, or its drop log, in formats that other tools read."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.columns import TOKENS, plain, to_records
+from pipeline.errors import SettingError
+from pipeline.kernels.spans import spans_of
+
+FORMATS = ("jsonl", "txt", "parquet")
+Destination = str | os.PathLike[str] | IO[bytes]
+_LINE_BREAKS = "[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+"
+
+
+def export(
+    batches: Iterable[pa.RecordBatch], schema: pa.Schema, out: Destination, format: str, column: str
+) -> None:
+    if format not in FORMATS:
+        raise SettingError(f"A corpus exports as {', '.join(FORMATS)}; not as '{format}'.")
+    if format == "txt" and column not in schema.names:
+        raise SettingError(f"No column '{column}'. Choose from {', '.join(schema.names)}.")
+    opened: Any = _replacing(Path(out)) if isinstance(out, str | os.PathLike) else nullcontext(out)
+    with opened as file:
+        if format == "parquet":
+            import pyarrow.parquet as pq
+
+            with pq.ParquetWriter(file, plain(schema), compression="zstd") as writer:
+                for batch in batches:
+                    writer.write_batch(batch.cast(plain(schema)))
+        else:
+            for batch in batches:
+                file.write(_json_lines(batch) if format == "jsonl" else _lines(batch[column]))
+
+
+def _json_lines(batch: pa.RecordBatch) -> bytes:
+    newline = orjson.OPT_APPEND_NEWLINE
+    return b"".join([orjson.dumps(record, str, newline) for record in to_records(batch)])
+
+
+def _lines(column: pa.Array) -> memoryview:
+    """Exactly one line for each record. Tokens are joined by spaces, and theirs become `_`."""
+    if column.type == TOKENS:
+        words = pc.replace_substring_regex(column.values.dictionary, r"[\s\p{Z}]", "_")
+        tokens = pa.ListArray.from_arrays(column.offsets, words.take(column.values.indices))
+        texts = pc.binary_join(tokens, " ")
+    else:
+        texts = pc.replace_substring_regex(column.cast(pa.string()), _LINE_BREAKS, " ")
+    lines = spans_of(pc.binary_join_element_wise(texts.fill_null(""), "", "\n"))
+    return lines.data[: lines.ends[-1]].data
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes its name only when it is complete."""
+    path = path.expanduser()
+    if path.exists() and not path.is_file():  # A pipe or a device.
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
