@@ -133,7 +133,8 @@ class EncodedColumn:
         if self.name != "text":
             words = stored.values.dictionary
             table = np.append(self._known(self.vocabulary.lookup(words)), self.special.unknown)
-            codes = stored.values.indices.fill_null(len(words)).to_numpy()
+            codes = stored.values.indices
+            codes = (codes.fill_null(len(words)) if codes.null_count else codes).to_numpy()
             stored = stored._replace(codes=codes, table=table.astype(np.int32))
             self._cached_bytes += 4 * len(table)
         # A view's batches are copies. Mapped files, whose buffers are read-only, cost nothing.
@@ -155,7 +156,7 @@ class EncodedColumn:
 
     def _ids(self, stored: _Stored, start: int, stop: int) -> np.ndarray:
         if stored.table is not None and stored.codes is not None:
-            return stored.table.take(stored.codes[start:stop])
+            return _translate(stored.codes[start:stop], stored.table)
         if self.name != "text":
             return self._known(
                 self.vocabulary.lookup(stored.values[start:stop].dictionary_decode())
@@ -170,6 +171,15 @@ class EncodedColumn:
 
 def _starts(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+
+
+@kernel(allocates=True)
+def _translate(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """`table[codes]`, several times faster than NumPy, which first widens the codes."""
+    ids, last = np.empty(len(codes), np.int32), np.uint32(len(table) - 1)
+    for index, code in enumerate(codes):
+        ids[index] = table[min(np.uint32(code), last)]
+    return ids
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline import Corpus, SettingError, Vocabulary, kernel
+from pipeline import Corpus, SettingError, Vocabulary, inline, kernel
 from trainers.batches.columns import EncodedColumn
 from trainers.batches.order import (
     BLOCK_TOKENS,
@@ -61,8 +61,7 @@ class ContextSampler:
         seed: int = 0,
     ) -> None:
         check_positive(batch_size=batch_size)
-        if not 1 <= window <= MAX_WINDOW:
-            raise SettingError(f"window must be from 1 to {MAX_WINDOW}, not {window}.")
+        check_window(window)
         check_share(sample=sample)
         self.column = EncodedColumn(corpus, column or corpus.word_column, vocabulary)
         self.window = window
@@ -89,6 +88,11 @@ class ContextSampler:
     def contexts(self, pieces: Pieces, items: np.ndarray) -> Contexts:
         """The examples whose centre lies in these pieces. A word without context is no example."""
         return _contexts(pieces, items, self._piece, self._thresholds, self.window)
+
+
+def check_window(window: int) -> None:
+    if not 1 <= window <= MAX_WINDOW:
+        raise SettingError(f"window must be from 1 to {MAX_WINDOW}, not {window}.")
 
 
 def keep_shares(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -130,7 +134,7 @@ def _contexts(
     return Contexts(centers[:examples], ids[:filled], offsets[:examples], rows[:examples])
 
 
-@kernel(allocates=True, inline="always")
+@inline
 def _subsample(
     pieces: Pieces,
     item: int,
@@ -142,28 +146,35 @@ def _subsample(
 ) -> int:
     """List the kept words of a piece and `window` more on each side, and return their number."""
     ids, key, shift = pieces.ids, pieces.key, pieces.shifts[item]
-    edges = [pieces.starts[item], pieces.stops[item] - 1]
-    for side, direction in enumerate((-1, 1)):
-        found = 0
-        for _ in range(_REACH):
-            edges[side] += direction
-            found += _keeps(draw(key, edges[side] + shift), thresholds[ids[edges[side]]])
-            if found == window:
-                break
+    first = _walk(pieces, pieces.starts[item], -1, shift, thresholds, window)
+    last = _walk(pieces, pieces.stops[item] - 1, 1, shift, thresholds, window)
     kept = 0
-    for place in range(edges[0], edges[1] + 1):
+    for place in range(first, last + 1):
         bits = draw(key, place + shift)
         words[kept], places[kept], radii[kept] = ids[place], place, 1 + below(bits, window)
         kept += _keeps(bits, thresholds[ids[place]])  # No branch here to mispredict.
     return kept
 
 
-@kernel(inline="always")
+@inline
+def _walk(
+    pieces: Pieces, place: int, direction: int, shift: int, thresholds: np.ndarray, wanted: int
+) -> int:
+    """The place of the `wanted`-th kept word in this direction, or the limit of the reach."""
+    for _ in range(_REACH):
+        place += direction
+        wanted -= _keeps(draw(pieces.key, place + shift), thresholds[pieces.ids[place]])
+        if not wanted:
+            break
+    return place
+
+
+@inline
 def _keeps(bits: np.uint64, threshold: int) -> np.bool_:
     return bits & np.uint64(2**31 - 1) < threshold
 
 
-@kernel
+@inline
 def _copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int) -> None:
     """Callers copy a whole window and then keep part of it: a fixed count is predictable."""
     for index in range(count):

@@ -69,7 +69,7 @@ class BatchDataset(IterableDataset[B], Generic[B]):
         facts = type(self).__name__, column.corpus.identity, column.name, *astuple(order), *settings
         self._identity = " ".join(map(str, facts))
         self._cursor = Cursor()
-        self._loaded: tuple[tuple[int, int], Group, Any] | None = None
+        self._loaded: tuple[tuple[int, int], Any, dict[int, np.ndarray]] | None = None
         self._progress, self._expected = (0, 0), self._cursor.upcoming()
 
     @abstractmethod
@@ -92,13 +92,14 @@ class BatchDataset(IterableDataset[B], Generic[B]):
         """Any batch of any epoch. Neighbouring steps are cheapest, as they share their reads."""
         if not 0 <= step < len(self):
             raise SettingError(f"An epoch has {len(self)} steps, so there is no step {step}.")
-        size = self._order.batch_size
-        number, index = divmod(step // self._steps_per_batch, self._order.group_batches)
+        index = step // self._steps_per_batch
+        number = index // self._order.group_batches
         if (current := self._loaded) is None or current[0] != (epoch, number):
             group = self._order.group(epoch, number)
-            self._loaded = current = (epoch, number), group, self._load(epoch, group)
-        items = current[1].shuffled[index * size : (index + 1) * size]
-        return self._collate(current[2], items[self._share(len(items))], epoch, step)
+            loaded = self._load(epoch, group)
+            self._loaded = current = (epoch, number), loaded, self._order.batches_of(group, number)
+        items = current[2][index]
+        return self._collate(current[1], items[self._share(len(items))], epoch, step)
 
     def __iter__(self) -> Iterator[B]:
         # Not a generator: every worker must count the pass, even if it is never asked for a batch.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from pipeline import kernel
+from pipeline import inline, kernel
 
 # Enough tokens to repay the cost of finding a block, and few enough that a group mixes many.
 BLOCK_TOKENS = 8192
@@ -54,6 +54,12 @@ class Order:
             return Group([(start, stop)], positions)
         return Group(self._permuted_ranges(epoch, start, stop), positions)
 
+    def batches_of(self, group: Group, number: int) -> dict[int, np.ndarray]:
+        """The positions in each batch of group `number`, by the batch's number in the epoch."""
+        size = self.batch_size
+        batches = (group.shuffled[at : at + size] for at in range(0, len(group.shuffled), size))
+        return dict(enumerate(batches, number * self.group_batches))
+
     def _permuted_ranges(self, epoch: int, start: int, stop: int) -> list[tuple[int, int]]:
         size, key = self.block_items, derive_key(self.seed, "blocks", epoch)
         # The short last block stays last. Rotating the corpus puts other items in it each epoch.
@@ -76,7 +82,7 @@ def derive_key(seed: int, purpose: str, *numbers: int) -> int:
     return xxhash.xxh3_64_intdigest(name.encode()) >> 1
 
 
-@kernel(inline="always")
+@inline
 def draw(key: int, position: int) -> np.uint64:
     """The 64 random bits at `position` of the SplitMix64 sequence that starts from `key`."""
     bits = np.uint64(key) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
@@ -85,7 +91,7 @@ def draw(key: int, position: int) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@kernel(inline="always")
+@inline
 def below(bits: np.uint64, limit: int) -> np.int64:
     """A number in `range(limit)`, from the upper half of random bits."""
     return np.int64(((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
