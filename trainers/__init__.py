@@ -4,14 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from trainers.batches.bags import BagDataset as BagDataset
+    from trainers.batches.contexts import ContextDataset as ContextDataset
+    from trainers.batches.sequences import SequenceDataset as SequenceDataset
+    from trainers.batches.windows import WindowDataset as WindowDataset
+    from trainers.generator.model import Generator as Generator
+    from trainers.generator.train import train_generator as train_generator
     from trainers.loading import load as load
     from trainers.saved import ModelError as ModelError
     from trainers.training import TrainingError as TrainingError
+    from trainers.vectors.glove import train_glove as train_glove
+    from trainers.vectors.model import WordVectors as WordVectors
+    from trainers.vectors.model import import_vectors as import_vectors
+    from trainers.vectors.word2vec import train_word2vec as train_word2vec
 
 _EXPORTS = {
+    "BagDataset": "trainers.batches.bags",
+    "ContextDataset": "trainers.batches.contexts",
+    "Generator": "trainers.generator.model",
     "ModelError": "trainers.saved",
+    "SequenceDataset": "trainers.batches.sequences",
     "TrainingError": "trainers.training",
+    "WindowDataset": "trainers.batches.windows",
+    "WordVectors": "trainers.vectors.model",
+    "import_vectors": "trainers.vectors.model",
     "load": "trainers.loading",
+    "train_generator": "trainers.generator.train",
+    "train_glove": "trainers.vectors.glove",
+    "train_word2vec": "trainers.vectors.word2vec",
 }
 
 __all__ = sorted(_EXPORTS)

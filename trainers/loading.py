@@ -8,7 +8,8 @@ from typing import Any
 from trainers.saved import ModelError, read_model
 
 _KINDS = {
-    "generator": "trainers.generator:Generator",
+    "generator": "trainers.generator.model:Generator",
+    "vectors": "trainers.vectors.model:WordVectors",
 }
 
 

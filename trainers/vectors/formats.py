@@ -1,0 +1,120 @@
+"""Word2vec's text and binary files."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import orjson
+
+from pipeline import CorpusmillError, InputError, read_lines
+from trainers.training.checks import check_choice
+
+log = logging.getLogger("trainers")
+
+FORMATS = ("word2vec-text", "word2vec-binary")
+_HEADER = r"\s*(\d+) +(\d+)\s*"
+
+Entries = Iterator[tuple[str, np.ndarray]]
+
+
+def write_vectors(path: str | Path, format: str, words: list[str], vectors: np.ndarray) -> None:
+    check_choice("format", format, FORMATS)
+    try:
+        with fsspec.open(str(path), "wb", compression="infer", expand=False) as file:
+            file.write(b"%d %d\n" % vectors.shape)
+            for word, vector in zip(_without_spaces(words), vectors, strict=True):
+                numbers = _decimals(vector) if format == "word2vec-text" else vector.tobytes()
+                file.write(b"%b %b\n" % (word.encode(), numbers))
+    except OSError as error:
+        raise CorpusmillError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def read_vectors(path: str | Path) -> tuple[list[str], np.ndarray]:
+    """The words and vectors of a binary or text file. A text file needs no header."""
+    try:
+        with fsspec.open(str(path), compression="infer", expand=False) as file:
+            header = re.fullmatch(_HEADER.encode(), file.readline(100))
+            start = file.tell()
+            if header and not _is_text(file.readline(1 << 20), int(header[2])):
+                file.seek(start)
+                return _collect(path, _binary_entries(file, int(header[1]), int(header[2])))
+        return _collect(path, _text_entries(path))
+    except (OSError, EOFError, ValueError) as error:
+        raise InputError(f"Cannot read vectors from {path}: {error}.") from None
+
+
+def _without_spaces(words: list[str]) -> Iterator[str]:
+    """These formats end a word at a space. `_` takes its place, and is added to avoid a clash."""
+    taken = set(words)
+    for word in words:
+        if (name := re.sub(r"\s", "_", word)) != word:
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        yield name
+
+
+def _decimals(vector: np.ndarray) -> bytes:
+    """The shortest digits that read back as the same floats."""
+    return orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b",", b" ")
+
+
+def _is_text(line: bytes, dimension: int) -> bool:
+    numbers = line.split()[1:][-dimension:]
+    is_numeric = all(re.fullmatch(rb"[-+.\deE]+|-?nan|-?inf", number) for number in numbers)
+    return not line.strip() or (is_numeric and len(numbers) >= min(dimension, 2))
+
+
+def _binary_entries(file: io.BufferedIOBase, count: int, dimension: int) -> Entries:
+    for number in range(count):
+        word = bytearray()
+        while (byte := file.read(1)) not in (b" ", b""):
+            word += byte
+        if len(numbers := file.read(4 * dimension)) < 4 * dimension:
+            raise ValueError(f"it ends after {number} of {count} words")
+        # The original tool cuts long words off, even inside a character.
+        yield word.lstrip(b"\n").decode(errors="replace"), np.frombuffer(numbers, "<f4")
+    if file.read(16).strip():
+        raise ValueError(f"it holds more than the {count} words that its header gives")
+
+
+def _text_entries(path: str | Path) -> Entries:
+    lines = ((n, line) for n, line in enumerate(read_lines(path), 1) if line.strip())
+    if (first := next(lines, None)) is None:
+        return
+    header = re.fullmatch(_HEADER, first[1])
+    dimension, count = int(header[2]) if header else len(first[1].split()) - 1, 0
+    for number, line in lines if header else chain([first], lines):
+        try:
+            yield _text_entry(line, dimension)
+        except ValueError:
+            raise ValueError(f"line {number} is not a word and its {dimension} numbers") from None
+        count += 1
+    if header and count != int(header[1]):
+        raise ValueError(f"its header gives {header[1]} words, but it holds {count}")
+
+
+def _text_entry(line: str, dimension: int) -> tuple[str, np.ndarray]:
+    # From the right, as some published files have spaces inside words.
+    word, *numbers = line.replace("\t", " ").rstrip(" \r\n").rsplit(" ", dimension)
+    if not 0 < len(numbers) == dimension or re.search(r" -?\d[-+.\deE]*$", word):
+        raise ValueError
+    return word, np.array(numbers, np.float32)
+
+
+def _collect(path: str | Path, entries: Entries) -> tuple[list[str], np.ndarray]:
+    vectors: dict[str, np.ndarray] = {}
+    repeats = sum(vectors.setdefault(word, vector) is not vector for word, vector in entries)
+    if not vectors:
+        raise ValueError("it holds none")
+    if repeats:
+        log.warning("%s repeats %d words; the first vector of each is kept.", path, repeats)
+    words, matrix = list(vectors), np.stack(list(vectors.values()))
+    if len(broken := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):
+        raise ValueError(f"the vector of {words[broken[0]]!r} is not finite")
+    return words, matrix

@@ -1,0 +1,214 @@
+"""Trained or imported word vectors, and the questions that they answer."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from pipeline import CorpusmillError, SettingError, Tokenizer, Vocabulary
+from trainers.saved import Arrays, ModelError, ModelFolder, SavedModel, read_model
+from trainers.training import Epoch
+from trainers.training.checks import check_positive
+from trainers.vectors import formats, scoring
+from trainers.vectors.examples import Bags
+from trainers.vectors.subwords import Subwords, mean_rows
+
+if TYPE_CHECKING:
+    from trainers.vectors.module import Word2Vec
+
+KIND = "vectors"
+Words = str | Sequence[str]
+
+
+class UnknownWordError(CorpusmillError, LookupError):
+    """A word has no vector."""
+
+
+class WordVectors:
+    """Row `i` of `vectors` belongs to `words[i]`.
+
+    Beside "vectors", `weights` holds what word2vec needs to train on: "outputs" and, with
+    subwords, "inputs" (the words' own rows, then the n-grams').
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        weights: Arrays,
+        settings: dict[str, Any],
+        subwords: Subwords | None = None,
+        tokenizer: Tokenizer | None = None,
+        history: Sequence[Epoch] = (),
+    ) -> None:
+        self.vocabulary, self.words = vocabulary, vocabulary.words
+        self.weights, self.vectors = weights, weights["vectors"]
+        self.dimension: int = self.vectors.shape[1]
+        self.settings, self.subwords, self.tokenizer = settings, subwords, tokenizer
+        self.history = list(history)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.vocabulary
+
+    def __getitem__(self, word: str) -> np.ndarray:
+        """The vector of a word, written as in the corpus or as in its raw text."""
+        word = self._as_stored(word)
+        vectors, found = self._lookup([word])
+        if not found[0]:
+            raise UnknownWordError(self._explain_unknown(word))
+        return vectors[0]
+
+    def similar(self, words: Words, top: int = 10, minus: Words = ()) -> list[tuple[str, float]]:
+        """The words nearest to the sum of `words` less those in `minus`, with their cosines."""
+        check_positive(top=top)
+        added, taken = ([self._as_stored(word) for word in _listed(w)] for w in (words, minus))
+        if not added:
+            raise SettingError("Give at least one word.")
+        signs = np.repeat(np.float32([1, -1]), [len(added), len(taken)])
+        query = signs @ scoring.unit(np.array([self[word] for word in added + taken]))
+        cosines = self.unit_vectors @ scoring.unit(query)
+        count = min(top + len(signs), len(self))
+        best = np.argpartition(-cosines, count - 1)[:count]
+        ranked = [(self.words[i], float(cosines[i])) for i in best[np.argsort(-cosines[best])]]
+        return [pair for pair in ranked if pair[0] not in added + taken][:top]
+
+    def analogy(self, a: str, b: str, c: str, top: int = 10) -> list[tuple[str, float]]:
+        """`a` is to `b` as `c` is to these words."""
+        return self.similar([b, c], top, minus=a)
+
+    def similarity(self, first: str, second: str) -> float:
+        return float(scoring.unit(self[first]) @ scoring.unit(self[second]))
+
+    def embed(self, texts: Words) -> np.ndarray:
+        """A row for each raw text: the mean vector of its words, or zeros if none has a vector."""
+        records = self._split(_listed(texts))
+        vectors, found = self._lookup([word for words in records for word in words])
+        starts = np.cumsum([0, *map(len, records)])[:-1]
+        rows = np.flatnonzero(found).astype(np.int32)
+        return mean_rows(vectors, Bags(rows, rows.searchsorted(starts).astype(np.int32)))
+
+    def evaluate(self, *inputs: str | Path, **reading: Any) -> dict[str, Any]:
+        """Scores and coverage on files of word pairs with ratings, and files of analogies."""
+        return scoring.evaluate(self.vocabulary, self.unit_vectors, inputs, **reading)
+
+    def export(self, path: str | Path, format: str = "word2vec-text") -> None:
+        formats.write_vectors(path, format, self.words, self.vectors)
+
+    def plot(
+        self, path: str | Path, words: Words = (), count: int = 200, font: str | Path | None = None
+    ) -> None:
+        """A t-SNE map of `count` words: the commonest, or else `words` and their neighbours."""
+        from trainers.vectors.plot import draw_map
+
+        check_positive(count=count)
+        chosen = list(dict.fromkeys(self._as_stored(word) for word in _listed(words)))
+        colours = {word: colour for colour, word in enumerate(chosen)}
+        for colour, word in enumerate(chosen):
+            neighbours = self.similar(word, count)[: max(count // len(chosen) - 1, 0)]
+            colours = dict.fromkeys(dict(neighbours), colour) | colours
+        if not chosen:
+            colours = {self.words[i]: 0 for i in scoring.commonest(self.vocabulary)[:count]}
+        draw_map(path, colours, scoring.unit(self._lookup(list(colours))[0]), chosen, font)
+
+    def module(self) -> "Word2Vec":
+        """The torch module, on the same memory as these weights."""
+        from torch import from_numpy
+
+        from trainers.vectors.module import Word2Vec
+
+        if "outputs" not in self.weights:
+            raise ModelError("Only vectors from train_word2vec have a module. Use `.vectors`.")
+        inputs = self.weights.get("inputs", self.vectors)
+        return Word2Vec(from_numpy(inputs), from_numpy(self.weights["outputs"]))
+
+    @cached_property
+    def unit_vectors(self) -> np.ndarray:
+        return scoring.unit(self.vectors)
+
+    def write(self, folder: ModelFolder) -> None:
+        documents = {"vocabulary": _to_json(self.vocabulary), "history": self.history}
+        if self.subwords is not None:
+            documents["ngrams"] = _to_json(self.subwords.ngrams)
+        if self.tokenizer is not None:
+            documents["tokenizer"] = self.tokenizer.to_json()
+        folder.save(KIND, self.settings, self.weights, **documents)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Like `trainers.load`, but refuses any other kind of model."""
+        saved = read_model(path)
+        if saved.kind != KIND:
+            raise ModelError(f"{path} holds a {saved.kind}, and this needs word vectors.")
+        return cls.from_saved(saved)
+
+    @classmethod
+    def from_saved(cls, saved: SavedModel, functions: Sequence[Any] = ()) -> Self:
+        documents, subwords, tokenizer = saved.documents, None, None
+        if "ngrams" in documents:
+            lengths = saved.settings["ngrams"]
+            subwords = Subwords(_from_json(documents["ngrams"]), lengths and tuple(lengths))
+        if "tokenizer" in documents:
+            tokenizer = Tokenizer.from_json(documents["tokenizer"], functions)
+        history = [Epoch(*epoch) for epoch in documents["history"]]
+        vocabulary = _from_json(documents["vocabulary"])
+        return cls(vocabulary, saved.arrays, saved.settings, subwords, tokenizer, history)
+
+    def _lookup(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """A vector for each word, and whether it is real."""
+        ids = self.vocabulary.lookup(words)
+        vectors, found = self.vectors[ids], ids >= 0
+        if self.subwords is not None and len(unseen := np.flatnonzero(~found)):
+            bags = self.subwords.bags([words[i] for i in unseen])
+            vectors[unseen] = mean_rows(self.weights["inputs"][len(self) :], bags)
+            found[unseen] = np.diff(bags.offsets, append=len(bags.ids)) > 0
+        return vectors, found
+
+    def _as_stored(self, word: str) -> str:
+        if word in self or self.tokenizer is None:
+            return word
+        return self.tokenizer.process([word])["text"][0].as_py()
+
+    def _split(self, texts: list[str], column: str | None = None) -> list[list[str]]:
+        if self.tokenizer is None:
+            return [text.split() for text in texts]
+        batch = self.tokenizer.process(texts)
+        usual = "terms" if "terms" in batch.column_names else "tokens"
+        return batch[column or self.settings["column"] or usual].to_pylist()
+
+    def _explain_unknown(self, word: str) -> str:
+        problem, tokens = f"{word!r} has no vector", self._split([word], "tokens")[0]
+        if len(tokens) > 1:
+            return f"{problem}: the corpus cuts it into the words {' '.join(tokens)}."
+        if tokens and not self._split([word])[0]:
+            return f"{problem}: it is a stop word. Train with --column tokens to keep those."
+        close = ", ".join(get_close_matches(word, self.words, cutoff=0.66))
+        return f"{problem}: it is absent from the corpus or too rare. " + (
+            f"Close spellings: {close}." if close else f"Try a word such as {self.words[0]!r}."
+        )
+
+
+def import_vectors(path: str | Path, out: str | Path | None = None) -> WordVectors:
+    """Read a word2vec text or binary file, or GloVe text, and save it in the folder `out`."""
+    with ModelFolder(out) as folder:
+        words, vectors = formats.read_vectors(path)
+        vocabulary = Vocabulary(words, np.zeros(len(words), np.int64))
+        model = WordVectors(vocabulary, {"vectors": vectors}, {"algorithm": "imported"})
+        model.write(folder)
+    return model
+
+
+def _listed(words: Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
+
+
+def _to_json(vocabulary: Vocabulary) -> Any:
+    return {"words": vocabulary.words, "counts": vocabulary.counts.tolist()}
+
+
+def _from_json(document: Any) -> Vocabulary:
+    return Vocabulary(document["words"], np.array(document["counts"], np.int64))
