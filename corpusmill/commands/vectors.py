@@ -140,4 +140,4 @@ def _list(neighbours: list[tuple[str, float]], as_json: bool) -> None:
     if as_json:
         show([{"word": word, "similarity": cosine} for word, cosine in neighbours], as_json)
     else:
-        show("\n".join(f"{cosine:.3f}  {word}" for word, cosine in neighbours))
+        print("\n".join(f"{cosine:.3f}  {word}" for word, cosine in neighbours))

@@ -77,7 +77,7 @@ class GloveLearner(VectorLearner):
         super().__init__(order, settings, words, words, workers)
         self._cells, self._settings = cells, settings
         self._randomize("outputs")
-        self._arrays["extras"] = np.tile(np.float32([0, 1, 1]), (2, words, 1))
+        self._arrays["extras"] = np.tile(np.array([0, 1, 1], np.float32), (2, words, 1))
 
     def _train_group(self, epoch: int, number: int, rate: Rate) -> Report:
         group, settings = self.order.group(epoch, number), self._settings

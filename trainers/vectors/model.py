@@ -69,7 +69,7 @@ class WordVectors:
         added, taken = ([self._as_stored(word) for word in _listed(w)] for w in (words, minus))
         if not added:
             raise SettingError("Give at least one word.")
-        signs = np.repeat(np.float32([1, -1]), [len(added), len(taken)])
+        signs = np.array([1] * len(added) + [-1] * len(taken), np.float32)
         query = signs @ scoring.unit(np.array([self[word] for word in added + taken]))
         cosines = self.unit_vectors @ scoring.unit(query)
         count = min(top + len(signs), len(self))
@@ -186,7 +186,8 @@ class WordVectors:
             return f"{problem}: the corpus cuts it into the words {' '.join(tokens)}."
         if tokens and not self._split([word])[0]:
             return f"{problem}: it is a stop word. Train with --column tokens to keep those."
-        close = ", ".join(get_close_matches(word, self.words, cutoff=0.66))
+        other_cases = [each for each in self.words if each.casefold() == word.casefold()]
+        close = ", ".join(other_cases or get_close_matches(word, self.words, cutoff=0.66))
         return f"{problem}: it is absent from the corpus or too rare. " + (
             f"Close spellings: {close}." if close else f"Try a word such as {self.words[0]!r}."
         )

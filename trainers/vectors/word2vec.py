@@ -47,7 +47,7 @@ def train_word2vec(
         identity = [corpus.identity, None if valid is None else valid.identity, asdict(settings)]
         if earlier is not None:
             _copy_weights(earlier, learner, subwords)
-            identity.append(xxhash.xxh3_64_hexdigest(earlier.vectors))
+            identity.append(xxhash.xxh3_64_hexdigest(earlier.vectors.tobytes()))
         plan = Plan(epochs=settings.epoch_count(vocabulary, usual=5))
         log.info(
             "Training %s vectors for %s words on %s tokens, %d epochs; %s.",
@@ -76,7 +76,7 @@ def train_word2vec(
 def _settings(options: dict[str, Any], earlier: WordVectors | None) -> Word2VecSettings:
     if earlier is None:
         return Word2VecSettings(**options)
-    shape = {
+    shape: dict[str, Any] = {
         "dimension": earlier.dimension,
         "subwords": earlier.subwords is not None,
         "ngrams": earlier.subwords and earlier.subwords.lengths,

@@ -77,13 +77,12 @@ class Word2VecLearner(VectorLearner):
         if (valid := self._valid) is None:
             return None
         groups = range(valid.order.groups)
-        reports = self._map(lambda number: self._run(valid, 0, number, lambda _: 0), groups)
-        _, loss, count = np.sum([Report(0, 0, 0), *reports], axis=0)
-        if not count:
+        reports = list(self._map(lambda n: self._run(valid, 0, n, rate=lambda _: 0), groups))
+        if not (count := sum(report.count for report in reports)):
             raise SettingError(
                 "No record of the validation corpus has two words of the vocabulary."
             )
-        return float(loss / count)
+        return sum(report.loss for report in reports) / count
 
     def _batch_size(self, vocabulary: Vocabulary) -> int:
         return 16384

@@ -1,6 +1,7 @@
 """Each batch shape against the corpus's own records."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -124,7 +125,7 @@ def test_a_lane_reads_on_until_it_is_reset(corpus):
     batches = list(WindowDataset(corpus, 3, 7, run_tokens=50))
     assert batches[0].reset.all()
     assert 1 < sum(batch.reset.any() for batch in batches) <= len(batches) / 6
-    for before, batch in zip(batches, batches[1:], strict=False):
+    for before, batch in pairwise(batches):
         goes_on = ~batch.reset & (batch.targets[:, 0] != IGNORE)
         assert torch.equal(batch.inputs[goes_on, 0], before.targets[goes_on, -1])
 
