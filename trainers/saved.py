@@ -113,8 +113,8 @@ class ModelFolder:
         self.write(_MANIFEST, json.dumps(manifest, ensure_ascii=False, indent=2).encode())
 
 
-def read_model(path: str | Path) -> SavedModel:
-    """Read a model folder and check every file against its checksum."""
+def read_model(path: str | Path, kind: str | None = None) -> SavedModel:
+    """Read a model folder, of `kind` if given, and check every file against its checksum."""
     folder = Path(path)
     manifest = _find_manifest(folder)
     if manifest is None:
@@ -126,6 +126,8 @@ def read_model(path: str | Path) -> SavedModel:
         raise ModelError(
             f"Training into {folder} has not finished. Run the same command again to resume it."
         )
+    if kind not in (None, manifest["kind"]):
+        raise ModelError(f"{folder} holds a '{manifest['kind']}' model, not a '{kind}' model.")
     contents = {}
     for name, checksum in manifest["files"].items():
         file = folder / _stored_name(name, checksum)

@@ -1,9 +1,18 @@
 """Checks of settings, with messages that name the setting and what it accepts."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from inspect import signature
+from typing import Any, TypeVar
 
 from pipeline import SettingError
+
+T = TypeVar("T")
+
+
+def pick(group: type[T], settings: Mapping[str, Any]) -> T:
+    """Make `group` from those of `settings` that it takes."""
+    return group(**{name: settings[name] for name in signature(group).parameters.keys() & settings})
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:

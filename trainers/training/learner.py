@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from trainers.saved import Arrays
 
@@ -10,7 +10,8 @@ Rate = Callable[[int], float]
 """The share of the peak learning rate to use at a step of the current epoch."""
 
 
-class Report(NamedTuple):
+@dataclass(frozen=True)
+class Report:
     """The work since the last report: `loss` is the sum over `count` examples."""
 
     steps: int

@@ -20,6 +20,7 @@ from trainers.training.record import Epoch, Record
 log = logging.getLogger("trainers")
 
 _ROWS = 100  # Of the metrics file, besides one at the end of each epoch.
+_LOG_LINES = 10
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
 
 
@@ -61,6 +62,7 @@ class _Run:
                 self._end_epoch(bar)
                 if self._should_stop():
                     break
+        self._write_metrics()
         if self.best and record.best_epoch() != record.epoch:
             log.info("Keeping the weights of epoch %d, the best.", record.best_epoch())
             self.learner.restore_weights(self.best)
@@ -94,13 +96,12 @@ class _Run:
         record.end_epoch(valid_loss)
         if record.best_epoch() == record.epoch:
             self.best = {name: array.copy() for name, array in self.learner.weights().items()}
-        epoch = record.history()[-1]
-        validation = "" if valid_loss is None else f", validation {valid_loss:.4f}"
-        bar.clear()
-        log.info(
-            "Epoch %d: loss %.4f%s, %.1f s", epoch.epoch, epoch.loss, validation, epoch.seconds
-        )
-        self._write_metrics()
+        if record.epoch % math.ceil(self.plan.epochs / _LOG_LINES) == 0:
+            number, loss, _, seconds = record.history()[-1]
+            validation = "" if valid_loss is None else f", validation {valid_loss:.4f}"
+            bar.clear()
+            log.info("Epoch %d: loss %.4f%s, %.1f s", number, loss, validation, seconds)
+            self._write_metrics()
 
     def _should_stop(self) -> bool:
         record, patience = self.record, self.plan.patience

@@ -1,0 +1,138 @@
+"""A trained language model, which takes and gives raw text."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+import xxhash
+
+from pipeline import Corpus, InputError, Tokenizer, Vocabulary, read
+from trainers.generator.filter import PerplexityFilter
+from trainers.generator.network import Network, Shape
+from trainers.generator.ngram import KneserNey
+from trainers.generator.predictor import Predictor
+from trainers.generator.sampling import Sampling, read_prompt, sample
+from trainers.generator.scoring import log_likelihoods, score_running_text
+from trainers.generator.text import Codec
+from trainers.saved import ModelFolder, SavedModel, pack, read_model
+from trainers.training import Epoch
+from trainers.training.autograd import to_arrays, to_tensors
+from trainers.training.checks import check_positive, pick
+from trainers.training.hardware import seeded
+
+KIND = "generator"
+
+
+class Generator:
+    """`module` is the torch module; its ids are `vocabulary`'s, then unknown and the end mark."""
+
+    def __init__(
+        self, module: Predictor, codec: Codec, settings: dict[str, Any], history: Sequence[Epoch]
+    ) -> None:
+        self.module, self.codec, self.vocabulary = module.eval(), codec, codec.vocabulary
+        self.settings, self.history = settings, list(history)
+
+    def generate(self, prompt: str = "", **sampling: Any) -> str:
+        """`prompt` and a continuation of it. The settings are those of `Sampling`."""
+        return self.generate_batch([prompt], **sampling)[0]
+
+    def generate_batch(self, prompts: Sequence[str], **sampling: Any) -> list[str]:
+        """Continue many prompts at once, which is much faster than one by one."""
+        encoded = {prompt: self.codec.encode_prompt(prompt) for prompt in set(prompts)}
+        ids = [encoded[prompt] for prompt in prompts]
+        continued = sample(self.module, ids, self.codec.special, Sampling(**sampling))
+        return list(map(self.codec.decode, prompts, continued))
+
+    @torch.inference_mode()
+    def next_words(self, prompt: str = "", top: int = 10) -> list[tuple[str, float]]:
+        """The likeliest next tokens with their probabilities. A line break is the record's end."""
+        check_positive(top=top)
+        special = self.codec.special
+        features, _ = read_prompt(self.module, self.codec.encode_prompt(prompt), special.end)
+        chances = self.module.logits(features)[0].softmax(0).numpy(force=True)
+        likeliest = np.argsort(-chances, kind="stable")[: top + 1].tolist()
+        known = [token for token in likeliest if token != special.unknown][:top]
+        return [(self.codec.spell(token), float(chances[token])) for token in known]
+
+    def perplexity(self, text: str) -> float:
+        return float(self.perplexities([text])[0])
+
+    def perplexities(self, texts: Sequence[str] | pa.Array) -> np.ndarray:
+        """Each text's perplexity, read on its own.
+
+        The chance of "some unknown word" is high, and would flatter nonsense. So here it is
+        shared among as many unknown words as there are known ones.
+        """
+        records, special = self.codec.encode(texts), self.codec.special
+        unknown = np.array([np.count_nonzero(ids == special.unknown) for ids in records])
+        likelihoods = log_likelihoods(self.module, records, special.end)
+        losses = unknown * math.log(len(self.vocabulary)) - likelihoods
+        return np.exp(losses / [len(ids) for ids in records])
+
+    def score(self, *inputs: str | Path, **reading: Any) -> Iterator[dict[str, Any]]:
+        """The place, text and perplexity of every record of these files."""
+        for batch in read(*inputs, **reading).batches():
+            scores = pa.array(self.perplexities(batch["text"]))
+            places = batch.select(["source", "line", "text"])
+            yield from places.append_column("perplexity", scores).to_pylist()
+
+    def filter(self, max_perplexity: float) -> PerplexityFilter:
+        """A pipeline stage that drops records above this perplexity."""
+        check_positive(max_perplexity=max_perplexity)
+        digest = xxhash.xxh3_64(pack(to_arrays(self.module.state_dict())))
+        digest.update(json.dumps([self.vocabulary.words, self.codec.tokenizer.to_json()]).encode())
+        return PerplexityFilter(self.perplexities, max_perplexity, digest.hexdigest())
+
+    def evaluate(self, *inputs: Any, **reading: Any) -> dict[str, Any]:
+        """Perplexity on files or on one corpus, as running text with end marks counted."""
+        if len(inputs) == 1 and isinstance(inputs[0], Corpus):
+            records = self.codec.encode_corpus(inputs[0])
+        else:
+            records = self.codec.encode_stream(read(*inputs, **reading).batches())
+        score = score_running_text(self.module, records, self.codec.special)
+        if not score.tokens:
+            raise InputError("There is no text to evaluate on.")
+        return {
+            "perplexity": math.exp(score.loss),
+            "bits_per_token": score.loss / math.log(2),
+            "unit": self.codec.unit,
+            "records": score.records,
+            "tokens": score.tokens,
+            "unknown_share": score.unknown / score.tokens,
+        }
+
+    def write(self, folder: ModelFolder) -> None:
+        folder.save(
+            KIND,
+            self.settings,
+            to_arrays(self.module.state_dict()),
+            vocabulary={"words": self.vocabulary.words, "counts": self.vocabulary.counts.tolist()},
+            tokenizer=self.codec.tokenizer.to_json(),
+            history=self.history,
+        )
+
+    @classmethod
+    def load(cls, path: str | Path, functions: Sequence[Any] = ()) -> Self:
+        """Like `trainers.load`, but refuses any other kind of model."""
+        return cls.from_saved(read_model(path, KIND), functions)
+
+    @classmethod
+    def from_saved(cls, saved: SavedModel, functions: Sequence[Any] = ()) -> Self:
+        settings, documents, weights = saved.settings, saved.documents, to_tensors(saved.arrays)
+        stored = documents["vocabulary"]
+        vocabulary = Vocabulary(stored["words"], np.array(stored["counts"], np.int64))
+        tokenizer = Tokenizer.from_json(documents["tokenizer"], functions)
+        codec = Codec(settings["unit"], vocabulary, tokenizer)
+        module: Predictor
+        if settings["arch"] == "ngram":
+            module = KneserNey(weights)
+        else:
+            with seeded(torch.device("cpu"), 0):  # Loading must not move the caller's generator.
+                module = Network(pick(Shape, settings), codec.special.end + 1)
+            module.load_state_dict(weights)
+        return cls(module, codec, settings, [Epoch(*epoch) for epoch in documents["history"]])

@@ -1,0 +1,89 @@
+"""From raw text to a generator's ids, and back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import regex
+
+from pipeline import Corpus, SettingError, Tokenizer, Vocabulary
+from trainers.batches.columns import SpecialIds
+
+COLUMNS = {"word": "tokens", "char": "text"}
+
+# Chinese and Japanese, with their punctuation, are written without spaces.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uffef…—·\s"
+_NO_SPACE_AFTER = regex.compile(rf"[{_UNSPACED}(\[{{“‘]$")
+_NO_SPACE_BEFORE = regex.compile(rf"[{_UNSPACED}]|[.,;:!?%)\]}}”’]+$")
+
+
+@dataclass
+class Codec:
+    """Turns records into ids the way that the training corpus was. Each gets an end mark."""
+
+    unit: str
+    vocabulary: Vocabulary
+    tokenizer: Tokenizer
+
+    @cached_property
+    def special(self) -> SpecialIds:
+        return SpecialIds.after(self.vocabulary)
+
+    def encode(self, texts: Sequence[str] | pa.Array) -> list[np.ndarray]:
+        return self._split(self.encode_batch(self.tokenizer.process(texts)))
+
+    def encode_stream(self, batches: Iterable[pa.RecordBatch]) -> Iterator[np.ndarray]:
+        for batch in batches:
+            yield from self.encode(batch["text"])
+
+    def encode_corpus(self, corpus: Corpus) -> Iterator[np.ndarray]:
+        """A corpus that was built in another way is cut again from its text."""
+        column = COLUMNS[self.unit]
+        if column in corpus.columns and corpus.tokenizer().to_json() == self.tokenizer.to_json():
+            for batch in corpus.batches([column]):
+                yield from self._split(self.encode_batch(batch))
+        else:
+            yield from self.encode_stream(corpus.batches(["text"]))
+
+    def encode_batch(self, batch: pa.RecordBatch) -> np.ndarray:
+        """The ids of processed records, one after another."""
+        if COLUMNS[self.unit] not in batch.column_names:
+            raise SettingError(
+                "This model cannot cut raw text into words, as its corpus came with its tokens. "
+                "Give it a corpus built in the same way."
+            )
+        ids, offsets = self.vocabulary.encode(batch[COLUMNS[self.unit]])
+        return np.insert(
+            np.where(ids < 0, self.special.unknown, ids), offsets[1:], self.special.end
+        )
+
+    def encode_prompt(self, prompt: str) -> np.ndarray:
+        """The ids of an unfinished text. Its lines are records, as they are in `decode`."""
+        lines = [prompt] if "\n" in self.vocabulary else prompt.split("\n")
+        ids = np.concatenate(self.encode([*filter(str.strip, lines[:-1]), lines[-1]]))[:-1]
+        # Normalising strips the space that says whether the last word is complete.
+        if self.unit == "char" and prompt[-1:].isspace() and prompt[-1] in self.vocabulary:
+            space = self.vocabulary.lookup([prompt[-1]])
+            return ids if not len(ids) or ids[-1] == space[0] else np.append(ids, space)
+        return ids
+
+    def decode(self, prompt: str, ids: Sequence[int]) -> str:
+        """`prompt` as it was typed, continued by `ids`, with a line break between records."""
+        pieces = [prompt]
+        for token in map(self.spell, ids[:-1] if ids[-1] == self.special.end else ids):
+            if self.unit == "word" and _needs_space(pieces[-1], token):
+                pieces.append(" ")
+            pieces.append(token)
+        return "".join(pieces)
+
+    def spell(self, token: int) -> str:
+        return "\n" if token == self.special.end else self.vocabulary.words[token]
+
+    def _split(self, ids: np.ndarray) -> list[np.ndarray]:
+        return np.split(ids, np.flatnonzero(ids == self.special.end) + 1)[:-1]
+
+
+def _needs_space(before: str, token: str) -> bool:
+    return bool(before) and not (_NO_SPACE_AFTER.match(before[-1]) or _NO_SPACE_BEFORE.match(token))

@@ -1,0 +1,184 @@
+"""Trains a language model on a corpus."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import xxhash
+
+from pipeline import Corpus, SettingError, Vocabulary
+from trainers.batches.windows import WindowDataset
+from trainers.generator.defaults import ARCHITECTURES, MAX_VOCABULARY, choose_settings
+from trainers.generator.learner import GeneratorLearner, target_counts
+from trainers.generator.model import Generator
+from trainers.generator.network import EMBEDDING_SCALE, Network, Shape
+from trainers.generator.ngram import KneserNey
+from trainers.generator.predictor import Predictor
+from trainers.generator.scoring import score_running_text
+from trainers.generator.softmax import CandidateSampler
+from trainers.generator.text import COLUMNS, Codec
+from trainers.saved import ModelFolder
+from trainers.training import Epoch, Plan, fit
+from trainers.training.autograd import Optimization
+from trainers.training.checks import check_choice, check_positive, pick
+from trainers.training.hardware import choose_device, seeded, threads
+from trainers.training.holdout import hold_out, open_corpus
+from trainers.vectors.model import WordVectors
+
+log = logging.getLogger("trainers")
+
+_MAX_COUNTED_TOKENS = 120_000_000
+
+
+def train_generator(
+    corpus: Corpus | str | Path,
+    out: str | Path | None = None,
+    *,
+    valid: Corpus | str | Path | None = None,
+    arch: str = "lstm",
+    unit: str = "word",
+    min_count: int = 1,
+    max_words: int = MAX_VOCABULARY,
+    vectors: WordVectors | str | Path | None = None,
+    functions: Sequence[Any] = (),
+    device: str = "auto",
+    workers: int | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Generator:
+    """Train a language model, and save it in the folder `out`. A killed run resumes there.
+
+    docs/generators.md lists the `settings`. Those left out are chosen to fit the corpus.
+    """
+    check_choice("arch", arch, ARCHITECTURES)
+    check_choice("unit", unit, COLUMNS)
+    check_positive(min_count=min_count, max_words=max_words, workers=workers)
+    where = choose_device(device)
+    data = _Data.prepare(open_corpus(corpus), valid, unit, min_count, max_words, functions)
+    given = {name: value for name, value in settings.items() if value is not None}
+    if isinstance(vectors, str | Path):
+        vectors = WordVectors.load(vectors)
+    if vectors is not None and (
+        arch == "ngram" or given.setdefault("dimension", vectors.dimension) != vectors.dimension
+    ):
+        raise SettingError(f"These vectors need a neural model of dimension {vectors.dimension}.")
+    settings = choose_settings(arch, unit, data.tokens, len(data.codec.vocabulary), given)
+    settings = {"arch": arch, "unit": unit} | settings
+    with ModelFolder(out) as folder, threads(workers):
+        if arch == "ngram":
+            module, history = _count_ngrams(data, settings["order"])
+        else:
+            module, history = _fit_network(data, settings, vectors, where, folder, progress)
+        generator = Generator(module.cpu(), data.codec, settings, history)
+        generator.write(folder)
+    return generator
+
+
+@dataclass
+class _Data:
+    train: Corpus
+    valid: Corpus | None
+    codec: Codec
+    tokens: int  # Of `train`, with end marks.
+
+    @classmethod
+    def prepare(
+        cls,
+        corpus: Corpus,
+        valid: Corpus | str | Path | None,
+        unit: str,
+        min_count: int,
+        max_words: int,
+        functions: Sequence[Any],
+    ) -> "_Data":
+        column = COLUMNS[unit]
+        if column not in corpus.columns:
+            raise SettingError(
+                "The corpus has no words. Build it with Segment, or use --unit char."
+            )
+        train, held_out = hold_out(corpus, valid, int(corpus.vocabulary(column).counts.sum()))
+        every = train.vocabulary(column)
+        size = min(max_words, int((every.counts >= min_count).sum()))
+        if not size:
+            raise SettingError(f"No {unit} of the corpus reaches min_count={min_count}. Lower it.")
+        vocabulary = Vocabulary(every.words[:size], every.counts[:size])
+        tokens = int(every.counts.sum()) + len(train)
+        log.info(
+            "Training on %s tokens. The vocabulary keeps %s of %s kinds, so %.1f%% are unknown.",
+            *(f"{number:,}" for number in (tokens, size, len(every))),
+            100 * every.counts[size:].sum() / tokens,
+        )
+        return cls(train, held_out, Codec(unit, vocabulary, corpus.tokenizer(functions)), tokens)
+
+    def loss(self, module: Predictor, corpus: Corpus | None) -> float | None:
+        if corpus is None:
+            return None
+        return score_running_text(module, self.codec.encode_corpus(corpus), self.codec.special).loss
+
+
+def _count_ngrams(data: _Data, order: int) -> tuple[Predictor, list[Epoch]]:
+    if order < 2:
+        raise SettingError(f"order must be 2 or more, not {order}.")
+    if data.tokens > _MAX_COUNTED_TOKENS:
+        raise SettingError(
+            f"N-grams are counted in memory, for at most {_MAX_COUNTED_TOKENS:,} tokens. "
+            f"This corpus has {data.tokens:,}: use a part of it, or another architecture."
+        )
+    started, codec = time.monotonic(), data.codec
+    batches = map(codec.encode_batch, data.train.batches([COLUMNS[codec.unit]]))
+    ids = np.concatenate([[codec.special.end], *batches], dtype=np.int32)
+    module = KneserNey.count(ids, codec.special.end + 1, order)
+    training = data.loss(module, data.train)
+    assert training is not None
+    return module, [Epoch(1, training, data.loss(module, data.valid), time.monotonic() - started)]
+
+
+def _fit_network(
+    data: _Data,
+    settings: dict[str, Any],
+    vectors: WordVectors | None,
+    device: torch.device,
+    folder: ModelFolder,
+    progress: bool,
+) -> tuple[Predictor, list[Epoch]]:
+    shape, plan = pick(Shape, settings), pick(Plan, settings)
+    optimization = pick(Optimization, settings)
+    lanes, window, samples = (settings[name] for name in ("batch_size", "window", "samples"))
+    check_positive(batch_size=lanes, window=window, samples=samples)
+    vocabulary, column = data.codec.vocabulary, COLUMNS[data.codec.unit]
+    batches = WindowDataset(
+        data.train, lanes, window, column=column, vocabulary=vocabulary, seed=optimization.seed
+    )
+    counts = target_counts(batches, len(data.train))
+    with seeded(torch.device("cpu"), optimization.seed):
+        network = Network(shape, len(counts))
+    network.bias.data = (counts / counts.sum()).log()  # It starts as the unigram model.
+    if vectors is not None:
+        _start_from(vectors, vocabulary, network.embedding.weight.data)
+    identity = {
+        "corpora": [data.train.identity, None if data.valid is None else data.valid.identity],
+        "start": xxhash.xxh3_64_hexdigest(network.embedding.weight.numpy(force=True).data),
+        "settings": settings | {"checkpoint_seconds": None},
+    }
+    sampler = CandidateSampler(counts.to(device), samples, lanes * window)
+    learner = GeneratorLearner(
+        network, batches, optimization, device, sampler, lambda: data.loss(network, data.valid)
+    )
+    return network, fit(learner, plan, folder, identity, progress)
+
+
+def _start_from(vectors: WordVectors, vocabulary: Vocabulary, table: torch.Tensor) -> None:
+    """Copy in the words' vectors, centred and scaled like the random rows that they replace."""
+    rows = vectors.vocabulary.lookup(vocabulary.words)
+    (shared,) = (rows >= 0).nonzero()
+    if len(shared) < 2:
+        raise SettingError("The vectors have none of this corpus's words. Check --unit and case.")
+    chosen = vectors.unit_vectors[rows[shared]]
+    chosen -= chosen.mean(axis=0)
+    table[shared] = torch.from_numpy(chosen * (EMBEDDING_SCALE / (chosen.std() or 1)))
+    log.info("%d of %d words start from their vectors.", len(shared), len(vocabulary))
