@@ -82,9 +82,7 @@ class Recipe:
                 Stream([s for s in given if not known or s.identity()["path"] not in known])
             )
         elif not streams:
-            raise SettingError(
-                "There is nothing to read. Name some files, or a recipe's [[source]]."
-            )
+            raise SettingError("Nothing to read. Name some files, or a recipe with sources.")
         elif reading:
             raise SettingError(f"Put '{next(iter(reading))}' in the recipe's [[source]] tables.")
         stages = default_stages() if self.stages is None else self.stages

@@ -34,19 +34,18 @@ def read_conll(text: Text, options: ReadOptions, report: Report) -> Iterator[Pie
 def _parse(frame: Frame, universal: bool) -> pa.RecordBatch:
     lines, sentences, problems = [], [], {}
     for line, raw in zip(frame.lines.tolist(), frame.raws(), strict=True):
-        pairs: list[tuple[str, str]] = []
+        pairs: list[tuple[str, str] | None] = []
         try:
-            for offset, row in enumerate(_LINE_BREAK.split(raw.decode())):
-                if pair := _token_and_tag(row, universal):
-                    pairs.append(pair)
+            for row in _LINE_BREAK.split(raw.decode()):
+                pairs.append(_token_and_tag(row, universal))
         except UnicodeDecodeError:
             problems[len(lines)] = undecodable(raw)
         except IndexError:
-            line += offset
+            line += len(pairs)
             problems[len(lines)] = Problem("missing_tag", f"line {line} lacks a token or tag", raw)
-        if pairs or len(lines) in problems:
+        if any(pairs) or len(lines) in problems:
             lines.append(line)
-            sentences.append(pairs)
+            sentences.append(list(filter(None, pairs)))
     tokens = [[token for token, _ in pairs] for pairs in sentences]
     columns = {
         "text": pa.array([_joined(words) for words in tokens], pa.string()),

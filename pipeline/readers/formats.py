@@ -43,35 +43,8 @@ _BY_SUFFIX |= dict.fromkeys(("bio", "bioes", "bmes", "iob", "iob2"), "conll")
 
 #: Files that lie beside saved pages and data sets, and hold no text of theirs.
 MEDIA = frozenset(
-    [
-        "png",
-        "jpg",
-        "jpeg",
-        "gif",
-        "webp",
-        "bmp",
-        "ico",
-        "svg",
-        "tif",
-        "tiff",
-        "mp3",
-        "mp4",
-        "wav",
-        "avi",
-        "mov",
-        "ttf",
-        "otf",
-        "woff",
-        "woff2",
-        "css",
-        "js",
-        "exe",
-        "dll",
-        "so",
-        "pyc",
-        "db",
-        "ini",
-    ]
+    "png jpg jpeg gif webp bmp ico svg tif tiff mp3 mp4 wav avi mov ttf otf woff "
+    "woff2 css js exe dll so pyc db ini".split()
 )
 #: Files that do hold text, which has to be got out of them first.
 UNSUPPORTED = {

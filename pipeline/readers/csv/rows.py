@@ -113,7 +113,7 @@ def _past_spaces(data: np.ndarray, at: int, dialect: Dialect) -> int:
 
 @inline
 def _closing_quote(data: np.ndarray, at: int) -> tuple[int, int, bool]:
-    """The first quote that is not doubled, the line breaks before it, and whether any was doubled."""
+    """The first quote that is not doubled, the line breaks before it, and whether any was."""
     breaks, escaped = 0, False
     while at < len(data):
         at = find_any(data, at, QUOTE, LF, CR)

@@ -52,9 +52,9 @@ def _recognise(text: Text, options: ReadOptions) -> tuple[Cutter, Extractor]:
     found = extractor(sample)
     key, *others = {path[0] for path in found.paths.values()}
     steps = [path[1] for path in found.paths.values() if len(path) > 1]
-    if len(sample) == 1 and not others and not any(step.isdecimal() for step in steps):
-        if _sample(text, ValueCutter(text.name, UNDER_KEY, key)):
-            return ValueCutter(text.name, UNDER_KEY, key), found.within()
+    one_list = len(sample) == 1 and not others and not any(step.isdecimal() for step in steps)
+    if one_list and _sample(text, ValueCutter(text.name, UNDER_KEY, key)):
+        return ValueCutter(text.name, UNDER_KEY, key), found.within()
     return ValueCutter(text.name, ON_TOP), found
 
 

@@ -68,7 +68,7 @@ def _scan(
             first = at
             at, line = _string_end(data, at, line)
             is_key = not inside and _equals(data, first, at - 1, key)
-        elif byte == _OPEN_LIST or byte == _OPEN_OBJECT:  # noqa: SIM109
+        elif byte == _OPEN_LIST or byte == _OPEN_OBJECT:
             depth += 1
             inside |= byte == _OPEN_LIST and depth == level and (is_key or level == IN_ARRAY)
             fault = _TOO_DEEP if depth > deepest + level else fault

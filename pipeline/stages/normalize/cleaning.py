@@ -133,7 +133,7 @@ def _replacement(action: int, point: int, before: int, after: int) -> int:
 
     `before` is already cleaned and `after` is not; either is 0 at an end of the text.
     """
-    if action == SPACE or action == ODD_SPACE:  # noqa: SIM109
+    if action == SPACE or action == ODD_SPACE:
         return 32 if before != 0 and before != 32 else 0
     if action == BREAK:
         return 0 if before == 0 or (point == _CR and after == _LF) else _LF

@@ -153,7 +153,7 @@ def _join_by_hmm(
     state = _SINGLE if scores[_SINGLE] >= scores[_END] else _END
     word_end = last
     for i in range(last - 1, first - 1, -1):
-        if state == _BEGIN or state == _SINGLE or i == first:  # noqa: SIM109
+        if state == _BEGIN or state == _SINGLE or i == first:
             if not (lexicon.has_bans and _weight(lexicon, lattice, i, word_end) == BANNED):
                 lattice.lengths[i] = i - word_end
             word_end = i

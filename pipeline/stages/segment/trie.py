@@ -22,7 +22,7 @@ def child(nodes: np.ndarray, node: int, code: int) -> int:
 
 
 def build_trie(codes: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Word `i` is `codes[offsets[i]:offsets[i + 1]]`. Of equal words, the last one's weight holds."""
+    """Word `i` is `codes[offsets[i]:offsets[i + 1]]`. Of equal words, the last one counts."""
     alphabet = int(codes.max()) + 1
     nodes = _grown(np.empty(0, NODE), alphabet)
     used, sizes = alphabet, np.diff(offsets)

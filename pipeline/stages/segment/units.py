@@ -53,7 +53,7 @@ def unit_end(data: np.ndarray, start: int, end: int, kinds: np.ndarray) -> int:
         at = _word_end(data, start, end, kinds)
         if at < end and data[at] > 32:
             at = max(at, _url_end(data, start, at, end), _address_end(data, start, end))
-    elif kind == EMOJI or kind == FLAG:  # noqa: SIM109
+    elif kind == EMOJI or kind == FLAG:
         at = _emoji_end(data, at, end, kinds, kind == FLAG)
     return at
 

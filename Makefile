@@ -1,0 +1,51 @@
+# make corpus [INPUT='raw/*.csv' OPTIONS='--text review']   raw files -> build/corpus
+# make train                                                word vectors and a generator
+# make test, make lint
+# make bench DATA=folder [BENCH=--full]                     see docs/benchmarks.md
+
+PYTHON ?= python3
+VENV ?= .venv
+OUT ?= build
+DATA ?= ../shared/data
+
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+CORPUSMILL := "$(BIN)/corpusmill"
+CORPUS := $(OUT)/corpus
+
+.PHONY: corpus train test lint bench
+
+# The shell gets INPUT as a value, never as code. It is one path, or several paths and globs.
+export CORPUSMILL_INPUT := $(value INPUT)
+corpus: $(VENV)/with-base
+	@if [ -z "$$CORPUSMILL_INPUT$(if $(OPTIONS),given)" ]; then set -- --recipe samples/recipe.toml; \
+	elif [ -e "$$CORPUSMILL_INPUT" ]; then set -- "$$CORPUSMILL_INPUT"; \
+	else set -f; set -- $$CORPUSMILL_INPUT; fi; \
+	$(CORPUSMILL) build "$$@" --out "$(CORPUS)" \
+		$(if $(filter --append,$(OPTIONS)),,--overwrite) $(OPTIONS)
+
+# It trains on the corpus that is there, and on the samples only if none was ever asked for.
+train: $(VENV)/with-train $(if $(value INPUT)$(OPTIONS),corpus,$(if $(wildcard $(CORPUS)),,corpus))
+	$(CORPUSMILL) train word2vec "$(CORPUS)" --out "$(OUT)/word2vec"
+	$(CORPUSMILL) train generator "$(CORPUS)" --out "$(OUT)/generator"
+	$(CORPUSMILL) similar "$(OUT)/word2vec"
+	$(CORPUSMILL) generate "$(OUT)/generator"
+
+test: $(VENV)/with-dev
+	"$(BIN)/pytest" -q
+
+lint: $(VENV)/with-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+
+bench: $(VENV)/with-bench
+	"$(BIN)/python" -m benchmarks "$(DATA)" $(BENCH)
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv "$(VENV)"
+
+# One stamp for each extra that is installed.
+$(VENV)/with-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt \
+		-e ".$(if $(filter base,$*),,[$*])"
+	@touch "$@"
