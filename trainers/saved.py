@@ -5,9 +5,12 @@ it replaces, and a kill at any moment leaves one of the two whole.
 """
 
 import json
+import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +20,8 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from pipeline import CorpusmillError
+
+log = logging.getLogger("trainers")
 
 FORMAT = "corpusmill-model"
 VERSION = 1
@@ -49,7 +54,9 @@ class ModelFolder:
     """
 
     def __init__(self, path: str | Path | None) -> None:
-        self.path = None if path is None else Path(path)
+        self.path = None if path is None else Path(path).expanduser()
+        self._identity: str | None = None
+        self._reports: set[str] = set()
 
     def __enter__(self) -> Self:
         if self.path is None:
@@ -76,6 +83,31 @@ class ModelFolder:
         if self.path is not None:
             self._lock.release()
 
+    def finished(self, kind: str, identity: Any) -> SavedModel | None:
+        """The model here, if it is whole and the very run that `identity` names has made it.
+
+        `identity` is JSON that names the data and the settings; `save` records it. A model of
+        another kind is refused, as replacing it is more likely a slip than a wish.
+        """
+        self._identity = fingerprint(identity)
+        if self.path is None or (manifest := _find_manifest(self.path)) is None:
+            return None
+        if manifest["kind"] not in (None, kind):
+            raise ModelError(
+                f"{self.path} holds a '{manifest['kind']}' model. Choose another folder."
+            )
+        if manifest.get("identity") == self._identity:
+            with suppress(ModelError):
+                saved = read_model(self.path)
+                log.info("%s is up to date: same data, same settings.", self.path)
+                return saved
+        return None
+
+    def report(self, name: str, text: str) -> None:
+        """Write a file about this run. It goes when another model replaces this one."""
+        self.write(name, text.encode())
+        self._reports.add(name)
+
     def write(self, name: str, data: bytes) -> None:
         """Replace one file, all at once."""
         if self.path is None:
@@ -98,13 +130,20 @@ class ModelFolder:
         contents = {"weights.safetensors": pack(arrays)}
         for name, value in documents.items():
             contents[f"{name}.json"] = json.dumps(value, ensure_ascii=False).encode()
-        replaced = (_find_manifest(self.path) or {}).get("files", {})
+        replaced = {"files": {}, "reports": []} | (_find_manifest(self.path) or {})
         files = {}
         for name, data in contents.items():
             files[name] = _checksum(data)
             self.write(_stored_name(name, files[name]), data)
-        self._commit(kind=kind, settings=dict(settings), files=files)
-        outdated = [_stored_name(*file) for file in replaced.items() - files.items()]
+        self._commit(
+            kind=kind,
+            identity=self._identity,
+            settings=dict(settings),
+            files=files,
+            reports=sorted(self._reports),
+        )
+        outdated = [_stored_name(*file) for file in replaced["files"].items() - files.items()]
+        outdated += [Path(name).name for name in set(replaced["reports"]) - self._reports]
         for name in (*outdated, CHECKPOINT):
             (self.path / name).unlink(missing_ok=True)
 
@@ -115,7 +154,7 @@ class ModelFolder:
 
 def read_model(path: str | Path, kind: str | None = None) -> SavedModel:
     """Read a model folder, of `kind` if given, and check every file against its checksum."""
-    folder = Path(path)
+    folder = Path(path).expanduser()
     manifest = _find_manifest(folder)
     if manifest is None:
         raise ModelError(
@@ -143,6 +182,11 @@ def pack(arrays: Arrays, metadata: dict[str, str] | None = None) -> bytes:
     """The arrays as a safetensors file. That library would misread a strided array."""
     dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     return safetensors.numpy.save(dense, metadata)
+
+
+def fingerprint(identity: Any) -> str:
+    """A short name for a run. Another release may train differently, so it counts too."""
+    return _checksum(json.dumps([version("corpusmill"), identity], sort_keys=True).encode())
 
 
 def _find_manifest(folder: Path) -> dict[str, Any] | None:

@@ -85,3 +85,21 @@ def test_what_cannot_be_loaded_says_why(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(manifest | {"version": 99}))
     with pytest.raises(ModelError, match="format 99"):
         trainers.load(tmp_path)
+
+
+def test_a_replaced_model_takes_its_reports_along(tmp_path):
+    with ModelFolder(tmp_path) as folder:
+        folder.report("loss.svg", "ours")
+        folder.save("toy", {}, {"w": np.zeros(1)})
+    assert (tmp_path / "loss.svg").exists()
+    save(tmp_path)
+    assert not (tmp_path / "loss.svg").exists()
+    (tmp_path / "loss.svg").write_text("mine")
+    save(tmp_path, 2.0)
+    assert (tmp_path / "loss.svg").read_text() == "mine"
+
+
+def test_a_model_of_another_kind_is_not_replaced(tmp_path):
+    save(tmp_path)
+    with ModelFolder(tmp_path) as folder, pytest.raises(ModelError, match="'toy' model"):
+        folder.finished("generator", "run")

@@ -1,5 +1,6 @@
 """What encoders have in common."""
 
+import math
 from abc import ABC, abstractmethod
 
 import torch
@@ -37,5 +38,11 @@ class SequenceDropout(nn.Module):
 
 
 def dropout_mask(share: float, shape: tuple[int, ...], like: Tensor) -> Tensor:
-    """Zero for a random `share` of entries, with a mean of one. Faster on a CPU than torch's."""
-    return torch.rand(shape, device=like.device).ge_(share).div_(1 - share).to(like.dtype)
+    """Zero for a random `share` of entries, to within 1/256, with a mean of one.
+
+    A CPU draws random numbers one by one, so each 64-bit draw here serves eight entries.
+    """
+    size, threshold = math.prod(shape), int(256 * share)
+    draws = torch.empty(-(-size // 8), dtype=torch.int64, device=like.device)
+    kept = draws.random_(-(2**63), None).view(torch.uint8)[:size].ge_(threshold)
+    return kept.view(shape).to(like.dtype).mul_(256 / (256 - threshold))

@@ -1,5 +1,6 @@
 """Trains a language model on a corpus."""
 
+import json
 import logging
 import time
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from pipeline import Corpus, SettingError, Vocabulary
 from trainers.batches.windows import WindowDataset
 from trainers.generator.defaults import ARCHITECTURES, MAX_VOCABULARY, choose_settings
 from trainers.generator.learner import GeneratorLearner, target_counts
-from trainers.generator.model import Generator
+from trainers.generator.model import KIND, Generator
 from trainers.generator.network import EMBEDDING_SCALE, Network, Shape
 from trainers.generator.ngram import KneserNey
 from trainers.generator.predictor import Predictor
@@ -51,7 +52,8 @@ def train_generator(
     progress: bool = False,
     **settings: Any,
 ) -> Generator:
-    """Train a language model, and save it in the folder `out`. A killed run resumes there.
+    """Train a language model, and save it in the folder `out`. A killed run resumes there,
+    and a finished one is not repeated.
 
     docs/generators.md lists the `settings`. Those left out are chosen to fit the corpus.
     """
@@ -69,11 +71,21 @@ def train_generator(
         raise SettingError(f"These vectors need a neural model of dimension {vectors.dimension}.")
     settings = choose_settings(arch, unit, data.tokens, len(data.codec.vocabulary), given)
     settings = {"arch": arch, "unit": unit} | settings
+    identity = {
+        "corpora": [data.train.identity, None if data.valid is None else data.valid.identity],
+        "tokenizer": data.codec.tokenizer.to_json(),
+        "words": len(data.codec.vocabulary),
+        "vectors": None if vectors is None else _digest(vectors),
+        "settings": settings | {"checkpoint_seconds": None},
+    }
     with ModelFolder(out) as folder, threads(workers):
+        if saved := folder.finished(KIND, identity):
+            return Generator.from_saved(saved, functions)
         if arch == "ngram":
             module, history = _count_ngrams(data, settings["order"])
         else:
-            module, history = _fit_network(data, settings, vectors, where, folder, progress)
+            plan, learner = pick(Plan, settings), _make_learner(data, settings, vectors, where)
+            module, history = learner.network, fit(learner, plan, folder, identity, progress)
         generator = Generator(module.cpu(), data.codec, settings, history)
         generator.write(folder)
     return generator
@@ -138,16 +150,10 @@ def _count_ngrams(data: _Data, order: int) -> tuple[Predictor, list[Epoch]]:
     return module, [Epoch(1, training, data.loss(module, data.valid), time.monotonic() - started)]
 
 
-def _fit_network(
-    data: _Data,
-    settings: dict[str, Any],
-    vectors: WordVectors | None,
-    device: torch.device,
-    folder: ModelFolder,
-    progress: bool,
-) -> tuple[Predictor, list[Epoch]]:
-    shape, plan = pick(Shape, settings), pick(Plan, settings)
-    optimization = pick(Optimization, settings)
+def _make_learner(
+    data: _Data, settings: dict[str, Any], vectors: WordVectors | None, device: torch.device
+) -> GeneratorLearner:
+    shape, optimization = pick(Shape, settings), pick(Optimization, settings)
     lanes, window, samples = (settings[name] for name in ("batch_size", "window", "samples"))
     check_positive(batch_size=lanes, window=window, samples=samples)
     vocabulary, column = data.codec.vocabulary, COLUMNS[data.codec.unit]
@@ -160,16 +166,15 @@ def _fit_network(
     network.bias.data = (counts / counts.sum()).log()  # It starts as the unigram model.
     if vectors is not None:
         _start_from(vectors, vocabulary, network.embedding.weight.data)
-    identity = {
-        "corpora": [data.train.identity, None if data.valid is None else data.valid.identity],
-        "start": xxhash.xxh3_64_hexdigest(network.embedding.weight.numpy(force=True).data),
-        "settings": settings | {"checkpoint_seconds": None},
-    }
     sampler = CandidateSampler(counts.to(device), samples, lanes * window)
-    learner = GeneratorLearner(
+    return GeneratorLearner(
         network, batches, optimization, device, sampler, lambda: data.loss(network, data.valid)
     )
-    return network, fit(learner, plan, folder, identity, progress)
+
+
+def _digest(vectors: WordVectors) -> list[str]:
+    parts = json.dumps(vectors.words).encode(), vectors.vectors.tobytes()
+    return [xxhash.xxh3_64_hexdigest(part) for part in parts]
 
 
 def _start_from(vectors: WordVectors, vocabulary: Vocabulary, table: torch.Tensor) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
-from trainers.saved import CHECKPOINT, VERSION, Arrays, ModelFolder, pack
+from trainers.saved import CHECKPOINT, Arrays, ModelFolder, fingerprint, pack
 from trainers.training.record import Record
 
 log = logging.getLogger("trainers")
@@ -21,7 +21,7 @@ class Checkpoint(NamedTuple):
 
 def write_checkpoint(folder: ModelFolder, identity: Any, checkpoint: Checkpoint) -> None:
     arrays = prefixed("state", checkpoint.state) | prefixed("best", checkpoint.best)
-    metadata = {"identity": _canonical(identity), "record": json.dumps(asdict(checkpoint.record))}
+    metadata = {"identity": fingerprint(identity), "record": json.dumps(asdict(checkpoint.record))}
     folder.write(CHECKPOINT, pack(arrays, metadata))
 
 
@@ -31,7 +31,7 @@ def read_checkpoint(folder: ModelFolder, identity: Any) -> Checkpoint | None:
     try:
         with safe_open(folder.path / CHECKPOINT, "numpy") as file:
             metadata = file.metadata() or {}
-            if metadata.get("identity") != _canonical(identity):
+            if metadata.get("identity") != fingerprint(identity):
                 log.warning("The checkpoint is of other data or settings; starting afresh.")
                 return None
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
@@ -51,7 +51,3 @@ def section(prefix: str, arrays: Arrays) -> Arrays:
     """Undo `prefixed`."""
     start = f"{prefix}/"
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
-
-
-def _canonical(identity: Any) -> str:
-    return json.dumps([VERSION, identity], sort_keys=True)

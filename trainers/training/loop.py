@@ -131,8 +131,8 @@ class _Run:
 
     def _write_metrics(self) -> None:
         if rows := self.record.rows:
-            self.folder.write("metrics.jsonl", "".join(f"{json.dumps(r)}\n" for r in rows).encode())
-            self.folder.write("loss.svg", loss_plot(rows).encode())
+            self.folder.report("metrics.jsonl", "".join(f"{json.dumps(row)}\n" for row in rows))
+            self.folder.report("loss.svg", loss_plot(rows))
 
     def _epochs(self, step: float) -> float:
         return self.record.epoch + step / max(self.learner.steps_per_epoch, 1)

@@ -113,3 +113,23 @@ def test_a_corpus_without_words_trains_by_character(build, train):
     with pytest.raises(SettingError, match="--unit char"):
         train(corpus=corpus)
     assert train(corpus=corpus, unit="char", arch="ngram").generate(temperature=0) == "abc"
+
+
+def test_only_the_very_same_run_is_not_repeated(build, corpus, train, tmp_path, caplog):
+    def is_reused(**settings):
+        caplog.clear()
+        with caplog.at_level(logging.INFO, "trainers"):
+            model = train(tmp_path, **{"epochs": 1} | settings)
+        assert same_weights(model, trainers.load(tmp_path))
+        return "up to date" in caplog.text
+
+    assert not is_reused()
+    assert is_reused(checkpoint_seconds=5)
+    next(tmp_path.glob("weights-*")).write_bytes(b"damaged")
+    assert not is_reused()
+    shuffled = build([record["text"] for record in corpus][::-1])
+    settings = {}
+    for change in ({"corpus": shuffled}, {"valid": corpus}, {"max_words": 5}, {"seed": 1}):
+        settings |= change
+        assert not is_reused(**settings)
+    assert is_reused(**settings)
