@@ -130,7 +130,7 @@ class ModelFolder:
         contents = {"weights.safetensors": pack(arrays)}
         for name, value in documents.items():
             contents[f"{name}.json"] = json.dumps(value, ensure_ascii=False).encode()
-        replaced = {"files": {}, "reports": []} | (_find_manifest(self.path) or {})
+        replaced = _find_manifest(self.path) or {}
         files = {}
         for name, data in contents.items():
             files[name] = _checksum(data)
@@ -142,8 +142,10 @@ class ModelFolder:
             files=files,
             reports=sorted(self._reports),
         )
-        outdated = [_stored_name(*file) for file in replaced["files"].items() - files.items()]
-        outdated += [Path(name).name for name in set(replaced["reports"]) - self._reports]
+        outdated = [
+            _stored_name(*file) for file in replaced.get("files", {}).items() - files.items()
+        ]
+        outdated += [Path(name).name for name in set(replaced.get("reports", [])) - self._reports]
         for name in (*outdated, CHECKPOINT):
             (self.path / name).unlink(missing_ok=True)
 

@@ -110,8 +110,10 @@ def generate(
 ) -> None:
     """Write text with a language model."""
     texts = trainers.Generator.load(model).generate_batch([prompt] * count, **sampling)
-    between = "\n\n" if any("\n" in text for text in texts) else "\n"
-    show(texts if as_json else between.join(texts), as_json)
+    if as_json:
+        show(texts, as_json)
+    else:
+        print(*texts, sep="\n\n" if any("\n" in text for text in texts) else "\n")
 
 
 def next_words(
@@ -126,7 +128,8 @@ def next_words(
         show([{"word": word, "probability": chance} for word, chance in likeliest], as_json)
     else:
         names = {"\n": "(end)", " ": "(space)"}
-        show("\n".join(f"{chance:.4f}  {names.get(word, word)}" for word, chance in likeliest))
+        for word, chance in likeliest:
+            print(f"{chance:.4f}  {names.get(word, word)}")
 
 
 @with_reading

@@ -37,6 +37,8 @@ def test_generate_and_next(cli, model):
     many = ["generate", model, "--count", 20, "--seed", 3, "--json"]
     assert len(texts := json.loads(cli(*many).stdout)) == 20
     assert texts == json.loads(cli(*many).stdout)
+    assert cli(*many[:-1]).stdout.splitlines() == texts
+    assert cli("next", model, "--prompt", "We go").stdout.splitlines()[0].endswith("  home")
     (best,) = json.loads(cli("next", model, "--prompt", "We go", "--top", 1, "--json").stdout)
     assert best["word"] == "home"
     assert best["probability"] > 0.8
@@ -51,6 +53,11 @@ def test_evaluate_and_score_take_every_record_of_any_format(cli, model, save):
     assert (third["line"], third["text"]) == (4, "北京去我们")
     assert first["perplexity"] == pytest.approx(second["perplexity"])
     assert first["perplexity"] < result["perplexity"] < third["perplexity"]
+
+
+def test_evaluate_takes_a_corpus_as_it_takes_its_text(cli, folder, model):
+    stored, raw = (cli("evaluate", model, folder / name) for name in ("corpus", "text.txt"))
+    assert stored.stdout == raw.stdout
 
 
 def test_mistakes_get_a_message(cli, folder, model, save):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import torch
 import xxhash
 
-from pipeline import Corpus, InputError, Tokenizer, Vocabulary, read
+from pipeline import Corpus, CorpusError, InputError, Tokenizer, Vocabulary, read
 from trainers.generator.filter import PerplexityFilter
 from trainers.generator.network import Network, Shape
 from trainers.generator.ngram import KneserNey
@@ -24,6 +24,7 @@ from trainers.training import Epoch
 from trainers.training.autograd import to_arrays, to_tensors
 from trainers.training.checks import check_positive, pick
 from trainers.training.hardware import seeded
+from trainers.training.holdout import open_corpus
 
 KIND = "generator"
 
@@ -90,8 +91,9 @@ class Generator:
 
     def evaluate(self, *inputs: Any, **reading: Any) -> dict[str, Any]:
         """Perplexity on files or on one corpus, as running text with end marks counted."""
-        if len(inputs) == 1 and isinstance(inputs[0], Corpus):
-            records = self.codec.encode_corpus(inputs[0])
+        corpus = _as_corpus(inputs[0]) if len(inputs) == 1 and not reading else None
+        if corpus is not None:
+            records = self.codec.encode_corpus(corpus)
         else:
             records = self.codec.encode_stream(read(*inputs, **reading).batches())
         score = score_running_text(self.module, records, self.codec.special)
@@ -136,3 +138,10 @@ class Generator:
                 module = Network(pick(Shape, settings), codec.special.end + 1)
             module.load_state_dict(weights)
         return cls(module, codec, settings, [Epoch(*epoch) for epoch in documents["history"]])
+
+
+def _as_corpus(source: Corpus | str | Path) -> Corpus | None:
+    try:
+        return open_corpus(source)
+    except CorpusError:
+        return None

@@ -15,6 +15,7 @@ from trainers.training.checks import check_positive, check_share
 
 EMBEDDING_SCALE = 0.05
 _LOGITS_AT_ONCE = 1 << 21  # Few enough to stay in the processor's cache.
+_WORTH_SHARING = 1 << 20  # Weights; for fewer, waking the threads costs more than it saves.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +68,14 @@ class Network(Predictor):
         return self._encode(inputs, self.embedding(inputs), state)
 
     def logits(self, features: Tensor) -> Tensor:
-        return linear(features, self.embedding.weight, self.bias)
+        weight, parts = self.embedding.weight, torch.get_num_threads()
+        if len(features) > 1 or parts == 1 or weight.numel() < _WORTH_SHARING:
+            return linear(features, weight, self.bias)
+        # For a single row the BLAS may use one thread, but torch shares out a batch of products.
+        even = len(weight) - len(weight) % parts
+        blocks = weight[:even].view(parts, -1, weight.shape[1])
+        shared = torch.bmm(features.expand(parts, -1, -1), blocks.mT).view(1, -1)
+        return torch.cat([shared, linear(features, weight[even:])], dim=1).add_(self.bias)
 
     def log_probabilities(self, features: Tensor, targets: Tensor) -> Tensor:
         rows = max(64, _LOGITS_AT_ONCE // len(self.bias))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline import SettingError
+from pipeline import SettingError, inline, kernel
 from trainers.batches.columns import SpecialIds
 from trainers.encoders import State
 from trainers.generator.predictor import Predictor
@@ -15,6 +15,7 @@ from trainers.training.checks import check_not_negative, check_positive
 
 _LANES = 64
 _PROMPT_STEPS = 256
+_BLOCK = 128
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,14 +119,44 @@ def choose(logits: np.ndarray, draws: np.ndarray, settings: Sampling) -> np.ndar
 
 
 def _least_kept(weights: np.ndarray, settings: Sampling) -> np.ndarray:
-    ranked = np.sort(weights, axis=1)[:, ::-1][:, : settings.top_k]
+    if settings.top_k and settings.top_k < weights.shape[1]:
+        weights = np.partition(weights, -settings.top_k, axis=1)[:, -settings.top_k :]
     if settings.top_p == 1:
-        return ranked[:, -1:]
+        return weights.min(axis=1, keepdims=True)
+    ranked = -np.sort(-weights, axis=1)
     last = _invert_cumulative(ranked, np.full(len(ranked), settings.top_p))
     return np.take_along_axis(ranked, last[:, None], axis=1)
 
 
+@kernel(allocates=True, fastmath={"reassoc"})
 def _invert_cumulative(weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The first place in each row where the running sum passes that share of the row's total."""
-    sums = np.cumsum(weights, axis=1, dtype=np.float64)
-    return (sums > (shares * sums[:, -1])[:, None]).argmax(axis=1)
+    """The first place in each row where the running sum passes that share of the row's total.
+
+    It skips ahead by the sums of whole blocks, which vectorise as a running sum cannot.
+    """
+    places = np.empty(len(weights), np.int64)
+    sums = np.empty(-(-weights.shape[1] // _BLOCK))
+    for lane in range(len(weights)):
+        row = weights[lane]
+        for block in range(len(sums)):
+            part, total = row[block * _BLOCK : (block + 1) * _BLOCK], 0.0
+            for at in range(len(part)):
+                total += part[at]
+            sums[block] = total
+        block, left = _pass(sums, shares[lane] * sums.sum())
+        at, _ = _pass(row[block * _BLOCK : (block + 1) * _BLOCK], left)
+        places[lane] = block * _BLOCK + at
+    return places
+
+
+@inline
+def _pass(weights: np.ndarray, left: float) -> tuple[int, float]:
+    """Where `left` runs out, and what remains there. Rounding never leads to a weight of zero."""
+    place, remainder = 0, left
+    for at in range(len(weights)):
+        if weights[at] > 0:
+            place, remainder = at, left
+            left -= weights[at]
+            if left < 0:
+                break
+    return place, remainder

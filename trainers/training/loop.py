@@ -21,7 +21,12 @@ log = logging.getLogger("trainers")
 
 _ROWS = 100  # Of the metrics file, besides one at the end of each epoch.
 _LOG_LINES = 10
-_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
+_BAR: dict[str, Any] = {
+    "bar_format": "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}",
+    "leave": False,
+    "mininterval": 0.5,
+    "smoothing": 0.05,
+}
 
 
 class TrainingError(CorpusmillError):
@@ -54,9 +59,7 @@ class _Run:
 
     def finish(self, progress: bool) -> list[Epoch]:
         record = self.record
-        with tqdm(
-            total=1.0, initial=self._done(), bar_format=_BAR, leave=False, disable=not progress
-        ) as bar:
+        with tqdm(total=1.0, initial=self._done(), disable=not progress, **_BAR) as bar:
             while True:
                 self._train_epoch(bar)
                 self._end_epoch(bar)

@@ -2,7 +2,9 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
+from trainers.generator.network import Network, Shape
 from trainers.generator.softmax import CandidateSampler, sampled_loss
+from trainers.training.hardware import threads
 
 COUNTS = (5000 / torch.arange(1, 501)).long()
 
@@ -40,3 +42,12 @@ def test_a_sample_estimates_the_full_loss(layer):
         gaps.append((draw_loss(layer, sampler, targets) - full_loss(layer, targets)).item())
     assert sum(gaps) / len(gaps) == pytest.approx(0, abs=0.02)
     assert sampler.chances.sum() == pytest.approx(100)
+
+
+@pytest.mark.parametrize("workers", [2, 3])
+def test_one_row_of_logits_shared_among_threads_is_the_plain_product(workers):
+    network = Network(Shape(arch="lstm", dimension=64, hidden=4), size=20_003)
+    network.bias.data, features = torch.randn(20_003), torch.randn(1, 64)
+    with threads(workers):
+        logits = network.logits(features)
+    torch.testing.assert_close(logits, features @ network.embedding.weight.T + network.bias)
