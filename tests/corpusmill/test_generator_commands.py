@@ -63,6 +63,7 @@ def test_evaluate_takes_a_corpus_as_it_takes_its_text(cli, folder, model):
 def test_mistakes_get_a_message(cli, folder, model, save):
     assert "is not a model" in cli("generate", folder / "corpus", ok=False).stderr
     assert "temperature" in cli("generate", model, "--temperature", -1, ok=False).stderr
+    assert "UTF-8" in cli("generate", model, "--prompt", "\udcce\udcd2", ok=False).stderr
     assert "no text" in cli("evaluate", model, save("empty.txt", "\n"), ok=False).stderr
     assert "new or empty" in cli(*training(folder, folder / "corpus"), ok=False).stderr
 

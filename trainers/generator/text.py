@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import regex
 
-from pipeline import Corpus, SettingError, Tokenizer, Vocabulary
+from pipeline import Corpus, InputError, SettingError, Tokenizer, Vocabulary
 from trainers.batches.columns import SpecialIds
 
 COLUMNS = {"word": "tokens", "char": "text"}
@@ -61,6 +61,8 @@ class Codec:
 
     def encode_prompt(self, prompt: str) -> np.ndarray:
         """The ids of an unfinished text. Its lines are records, as they are in `decode`."""
+        if regex.search(r"\p{Surrogate}", prompt):
+            raise InputError("The prompt is not valid Unicode. Set the terminal to UTF-8.")
         lines = [prompt] if "\n" in self.vocabulary else prompt.split("\n")
         ids = np.concatenate(self.encode([*filter(str.strip, lines[:-1]), lines[-1]]))[:-1]
         # Normalising strips the space that says whether the last word is complete.

@@ -27,13 +27,14 @@ from trainers.saved import ModelFolder
 from trainers.training import Epoch, Plan, fit
 from trainers.training.autograd import Optimization
 from trainers.training.checks import check_choice, check_positive, pick
-from trainers.training.hardware import choose_device, seeded, threads
+from trainers.training.hardware import choose_device, memory_errors, seeded, threads
 from trainers.training.holdout import hold_out, open_corpus
 from trainers.vectors.model import WordVectors
 
 log = logging.getLogger("trainers")
 
 _MAX_COUNTED_TOKENS = 120_000_000
+_SIZES = ("batch_size", "window", "dimension", "hidden", "layers", "context", "order")
 
 
 def train_generator(
@@ -78,7 +79,8 @@ def train_generator(
         "vectors": None if vectors is None else _digest(vectors),
         "settings": settings | {"checkpoint_seconds": None},
     }
-    with ModelFolder(out) as folder, threads(workers):
+    sizes = [name for name in _SIZES if name in settings]
+    with ModelFolder(out) as folder, threads(workers), memory_errors(*sizes):
         if saved := folder.finished(KIND, identity):
             return Generator.from_saved(saved, functions)
         if arch == "ngram":

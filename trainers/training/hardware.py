@@ -40,6 +40,19 @@ def threads(count: int | None) -> Iterator[None]:
 
 
 @contextmanager
+def memory_errors(*settings: str) -> Iterator[None]:
+    """Turn a refused allocation into advice to lower these settings."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # On a CPU torch has no class of its own for this.
+        is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if not is_typed and "DefaultCPUAllocator" not in str(error):
+            raise
+        raise SettingError(f"Out of memory. Lower one of: {', '.join(settings)}.") from error
+
+
+@contextmanager
 def seeded(device: torch.device, *key: int) -> Iterator[None]:
     """Make torch's random numbers a function of `key`, so that no checkpoint need hold them."""
     seed = int(np.random.SeedSequence(key).generate_state(1)[0])

@@ -98,6 +98,7 @@ def test_embeddings_start_from_word_vectors(train, tmp_path):
         {"dropout": 1},
         {"epochs": -1},
         {"batch_size": 0},
+        {"hidden": 10**15},
         {"order": 3},
         {"order": 1, "arch": "ngram"},
         {"heads": 5, "arch": "transformer"},
