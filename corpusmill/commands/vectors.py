@@ -96,12 +96,21 @@ def import_vectors(
 
 def similar(
     model: Model,
-    words: Annotated[list[str], Argument(metavar="WORD...", help="Several are added up.")],
+    words: Annotated[
+        list[str] | None, Argument(metavar="[WORD]...", help="Several are added up.")
+    ] = None,
     top: Top = 10,
     as_json: AsJson = False,
 ) -> None:
-    """List the words nearest to a word."""
-    _list(trainers.WordVectors.load(model).similar(words, top), as_json)
+    """List the words nearest to a word, or to each of a few common words."""
+    vectors = trainers.WordVectors.load(model)
+    if words:
+        return _list(vectors.similar(words, top), as_json)
+    found = {word: vectors.similar(word, top) for word in vectors.common_words()}
+    if as_json:
+        return show({word: _entries(neighbours) for word, neighbours in found.items()}, as_json)
+    for word, neighbours in found.items():
+        print(f"{word}: {', '.join(dict(neighbours))}")
 
 
 def analogy(model: Model, a: str, b: str, c: str, top: Top = 10, as_json: AsJson = False) -> None:
@@ -136,8 +145,12 @@ def _summarize(model: "WordVectors", out: Path, as_json: bool) -> None:
     show(summary, as_json)
 
 
+def _entries(neighbours: list[tuple[str, float]]) -> list[dict[str, Any]]:
+    return [{"word": word, "similarity": cosine} for word, cosine in neighbours]
+
+
 def _list(neighbours: list[tuple[str, float]], as_json: bool) -> None:
     if as_json:
-        show([{"word": word, "similarity": cosine} for word, cosine in neighbours], as_json)
+        show(_entries(neighbours), as_json)
     else:
         print("\n".join(f"{cosine:.3f}  {word}" for word, cosine in neighbours))

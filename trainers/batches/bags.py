@@ -1,11 +1,12 @@
 """A record per bag, in the form that `nn.EmbeddingBag` takes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 
-from pipeline import Corpus, Vocabulary, kernel, prefetch
+from pipeline import Corpus, Vocabulary, inline, kernel, prefetch
 from trainers.batches.columns import EncodedColumn
 from trainers.batches.dataset import Batch
 from trainers.batches.rows import LoadedRows, RowDataset, pick
@@ -51,28 +52,47 @@ class BagDataset(RowDataset[BagBatch]):
         )
 
     def _collate(self, loaded: LoadedRows, items: np.ndarray, epoch: int, step: int) -> BagBatch:
-        records = loaded.records
-        bags = _gather(records.ids, records.offsets, items, self.special.unknown)
-        ids, offsets = map(torch.from_numpy, bags)
-        rows, labels = pick(records.rows, items), pick(loaded.labels, items)
-        return BagBatch(epoch, step, rows, ids, offsets, labels)
+        *arrays, rows = _gather(*loaded.records, items, self.special.unknown)
+        ids, offsets = map(torch.from_numpy, arrays)
+        labels = pick(loaded.labels, items)
+        return BagBatch(epoch, step, torch.from_numpy(rows), ids, offsets, labels)
 
 
 @kernel(allocates=True)
 def _gather(
-    ids: np.ndarray, offsets: np.ndarray, items: np.ndarray, unknown: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The known ids of the records `items`, and where each record starts among them."""
+    ids: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    rows: np.ndarray,
+    items: np.ndarray,
+    unknown: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The known ids of the records `items`, where each record starts among them, and its row."""
     size = 0
     for item in items:
-        size += offsets[item + 1] - offsets[item]
-        prefetch(ids, offsets[item])
-        prefetch(ids, offsets[item + 1] - 1)
-    bag_ids, bag_offsets = np.empty(size, np.int64), np.empty(len(items), np.int64)
-    filled = np.uint64(0)
+        size += stops[item] - starts[item]
+        for at in range(starts[item], min(stops[item], starts[item] + 256) + 15, 16):
+            prefetch(ids, at)
+    bag_ids, offsets, filled = np.empty(size, np.int64), np.empty(len(items), np.int64), 0
     for bag, item in enumerate(items):
-        bag_offsets[bag] = filled
-        for word in ids[offsets[item] : offsets[item + 1]]:
-            bag_ids[filled] = word
-            filled += np.uint64(word != unknown)
-    return bag_ids[:filled], bag_offsets
+        offsets[bag] = filled
+        filled += _copy_known(ids, starts[item], stops[item], unknown, bag_ids, filled)
+    return bag_ids[:filled], offsets, rows[items]
+
+
+@inline
+def _copy_known(
+    ids: np.ndarray, start: int, stop: int, unknown: int, target: np.ndarray, at: int
+) -> Any:
+    """A plain copy vectorises, so it is tried first. Returns the number of known ids."""
+    source, room, highest = ids[start:stop], target[at:], np.int32(0)
+    for index in range(len(source)):
+        room[index] = source[index]
+        highest = max(highest, source[index])
+    if highest < unknown:
+        return len(source)
+    count = np.uint64(0)
+    for word in source:
+        room[count] = word
+        count += np.uint64(word != unknown)
+    return np.int64(count)

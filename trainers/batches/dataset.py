@@ -29,6 +29,16 @@ class Batch:
     def pin_memory(self) -> Self:
         return replace(self, **{k: v.pin_memory() for k, v in self._tensors().items()})
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A loader worker would pass each tensor as its own shared file, which takes ten times as
+        # long as sending its bytes.
+        plain = {k: v.numpy() for k, v in self._tensors().items() if v.is_cpu}
+        return vars(self) | plain
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, torch.from_numpy(value) if isinstance(value, np.ndarray) else value)
+
     def _tensors(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if torch.is_tensor(value)}
 

@@ -46,7 +46,8 @@ class RowDataset(BatchDataset[B]):
     def _load(self, epoch: int, group: Group) -> LoadedRows:
         labels = None
         if self._labels:
-            labels = self._labels.records(group.ranges).ids.astype(np.int64)
+            records = self._labels.records(group.ranges)
+            labels = records.ids[records.starts].astype(np.int64)
             labels[labels == self._labels.special.unknown] = IGNORE
         return LoadedRows(self._column.records(group.ranges), labels)
 

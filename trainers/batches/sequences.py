@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
-from pipeline import Corpus, Vocabulary
+from pipeline import Corpus, Vocabulary, kernel
 from trainers.batches.columns import IGNORE, EncodedColumn, Records
 from trainers.batches.dataset import Batch
 from trainers.batches.order import Group, derive_key, shuffle
@@ -82,7 +82,7 @@ class SequenceDataset(RowDataset[SequenceBatch]):
     def _load(self, epoch: int, group: Group) -> LoadedRows:
         loaded = super()._load(epoch, group)
         if self._bucket:
-            self._sort_into_buckets(epoch, group, np.diff(loaded.records.offsets))
+            self._sort_into_buckets(epoch, group, loaded.records.stops - loaded.records.starts)
         return loaded._replace(
             targets=self._targets.records(group.ranges) if self._targets else None
         )
@@ -110,10 +110,15 @@ class SequenceDataset(RowDataset[SequenceBatch]):
     def _pad(
         self, records: Records, items: np.ndarray, filler: int
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        starts = records.offsets[items]
-        lengths = (records.offsets[items + 1] - starts).clip(0, self._max_length)
-        positions = np.arange(lengths.max(initial=1))
-        real = positions < lengths[:, None]
-        padded = np.full(real.shape, filler, np.int64)
-        padded[real] = records.ids[(starts[:, None] + positions)[real]]
+        starts = records.starts[items]
+        lengths = np.minimum(records.stops[items] - starts, self._max_length or len(records.ids))
+        padded = np.full((len(items), lengths.max(initial=1)), filler, np.int64)
+        _fill(padded, records.ids, starts, lengths)
         return torch.from_numpy(padded), torch.from_numpy(lengths)
+
+
+@kernel
+def _fill(padded: np.ndarray, ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> None:
+    for row, start in enumerate(starts):
+        for at, word in enumerate(ids[start : start + lengths[row]]):
+            padded[row, at] = word

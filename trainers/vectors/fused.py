@@ -51,7 +51,7 @@ def fused_step(
                 if word != target:
                     error, probability = _contrast(outputs, word, -1, hidden, error, rate)
                     likelihood *= probability
-        _add_to_rows(inputs, examples.inputs, example, error)
+        add_to_rows(inputs, examples.inputs, example, error)
     return loss - math.log(likelihood)
 
 
@@ -66,7 +66,7 @@ def _mean_row(matrix: Matrix, bags: Bags, bag: int) -> Any:
 
 
 @inline
-def _add_to_rows(matrix: Matrix, bags: Bags, bag: int, change: Any) -> None:
+def add_to_rows(matrix: Matrix, bags: Bags, bag: int, change: Any) -> None:
     start, stop = bounds(bags, bag)
     for at in range(start, stop):
         row = _item(bags.ids, at)

@@ -15,6 +15,7 @@ from trainers.batches.order import Order
 from trainers.saved import ModelFolder
 from trainers.training import Plan, Rate, Report, TrainingError, fit
 from trainers.training.checks import check_positive
+from trainers.training.holdout import open_corpus
 from trainers.vectors.cooccurrence import CELL, Spill, count_pairs
 from trainers.vectors.learner import NOTHING_TO_LEARN, VectorLearner, VectorSettings
 from trainers.vectors.model import WordVectors
@@ -46,10 +47,11 @@ def train_glove(
     **options: Any,
 ) -> WordVectors:
     """Train GloVe vectors, and save them in the folder `out`. `options` are `GloveSettings`."""
-    corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-    settings = GloveSettings(**options)
+    corpus, settings = open_corpus(corpus), GloveSettings(**options)
+    vocabulary, identity = settings.vocabulary(corpus), settings.identity(corpus)
     with ModelFolder(out) as folder, closing(Spill(CELL, folder.path)) as cells:
-        vocabulary = settings.vocabulary(corpus)
+        if model := WordVectors.finished(folder, identity, workers):
+            return model
         log.info("Counting the neighbours of %s words.", f"{len(vocabulary):,}")
         column = EncodedColumn(corpus, settings.column or corpus.word_column, vocabulary)
         count_pairs(column, settings.window, cells, folder.path, workers)
@@ -60,7 +62,7 @@ def train_glove(
             "Fitting %s pairs, %d epochs; nothing is held out.", f"{cells.size:,}", plan.epochs
         )
         learner = GloveLearner(cells, len(vocabulary), settings, workers)
-        history = fit(learner, plan, folder, [corpus.identity, asdict(settings)], progress)
+        history = fit(learner, plan, folder, identity, progress)
         result = learner.result()
         weights = {"vectors": result["inputs"] + result["outputs"]}
         used = asdict(settings) | {"algorithm": "glove", "epochs": plan.epochs}

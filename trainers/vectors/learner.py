@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,9 @@ class VectorSettings:
             )
         if self.column not in (None, "terms", "tokens"):
             raise SettingError(f"column must be terms or tokens, not {self.column!r}.")
+
+    def identity(self, corpus: Corpus) -> Any:
+        return [corpus.identity, corpus.tokenizer().to_json(), asdict(self)]
 
     def vocabulary(self, corpus: Corpus) -> Vocabulary:
         is_small = corpus.index.tokens.sum() < _SMALL_CORPUS_WORDS

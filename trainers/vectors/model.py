@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import xxhash
 
-from pipeline import CorpusmillError, SettingError, Tokenizer, Vocabulary
+from pipeline import CorpusmillError, SettingError, Tokenizer, Vocabulary, available_cores
 from trainers.saved import Arrays, ModelError, ModelFolder, SavedModel, read_model
 from trainers.training import Epoch
 from trainers.training.checks import check_positive
@@ -77,6 +78,11 @@ class WordVectors:
         ranked = [(self.words[i], float(cosines[i])) for i in best[np.argsort(-cosines[best])]]
         return [pair for pair in ranked if pair[0] not in added + taken][:top]
 
+    def common_words(self, count: int = 5) -> list[str]:
+        """The commonest words, with numbers, marks and single letters put last."""
+        words = [self.words[i] for i in scoring.commonest(self.vocabulary)]
+        return sorted(words, key=lambda word: len(word) < 2 or not word.isalpha())[:count]
+
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> list[tuple[str, float]]:
         """`a` is to `b` as `c` is to these words."""
         return self.similar([b, c], top, minus=a)
@@ -112,7 +118,7 @@ class WordVectors:
             neighbours = self.similar(word, count)[: max(count // len(chosen) - 1, 0)]
             colours = dict.fromkeys(dict(neighbours), colour) | colours
         if not chosen:
-            colours = {self.words[i]: 0 for i in scoring.commonest(self.vocabulary)[:count]}
+            colours = dict.fromkeys(self.common_words(count), 0)
         draw_map(path, colours, scoring.unit(self._lookup(list(colours))[0]), chosen, font)
 
     def module(self) -> "Word2Vec":
@@ -124,11 +130,20 @@ class WordVectors:
         if "outputs" not in self.weights:
             raise ModelError("Only vectors from train_word2vec have a module. Use `.vectors`.")
         inputs = self.weights.get("inputs", self.vectors)
-        return Word2Vec(from_numpy(inputs), from_numpy(self.weights["outputs"]))
+        spelling = None if self.subwords is None else self.subwords.spelling(self.words)
+        return Word2Vec(from_numpy(inputs), from_numpy(self.weights["outputs"]), spelling)
 
     @cached_property
     def unit_vectors(self) -> np.ndarray:
         return scoring.unit(self.vectors)
+
+    @property
+    def identity(self) -> str:
+        """Equal only for the same words and weights."""
+        digest = xxhash.xxh3_64("\0".join(self.words).encode())
+        for name in sorted(self.weights):
+            digest.update(np.ascontiguousarray(self.weights[name]).data)
+        return digest.hexdigest()
 
     def write(self, folder: ModelFolder) -> None:
         documents = {"vocabulary": _to_json(self.vocabulary), "history": self.history}
@@ -141,10 +156,13 @@ class WordVectors:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Like `trainers.load`, but refuses any other kind of model."""
-        saved = read_model(path)
-        if saved.kind != KIND:
-            raise ModelError(f"{path} holds a {saved.kind}, and this needs word vectors.")
-        return cls.from_saved(saved)
+        return cls.from_saved(read_model(path, KIND))
+
+    @classmethod
+    def finished(cls, folder: ModelFolder, identity: Any, workers: int | None) -> Self | None:
+        """What this very run has left in `folder`. Only one worker's result is repeatable."""
+        saved = folder.finished(KIND, [identity, (workers or available_cores()) == 1])
+        return None if saved is None else cls.from_saved(saved)
 
     @classmethod
     def from_saved(cls, saved: SavedModel, functions: Sequence[Any] = ()) -> Self:
@@ -189,17 +207,18 @@ class WordVectors:
         other_cases = [each for each in self.words if each.casefold() == word.casefold()]
         close = ", ".join(other_cases or get_close_matches(word, self.words, cutoff=0.66))
         return f"{problem}: it is absent from the corpus or too rare. " + (
-            f"Close spellings: {close}." if close else f"Try a word such as {self.words[0]!r}."
+            f"Close spellings: {close}." if close else f"Try {self.common_words(1)[0]!r}."
         )
 
 
 def import_vectors(path: str | Path, out: str | Path | None = None) -> WordVectors:
     """Read a word2vec text or binary file, or GloVe text, and save it in the folder `out`."""
+    words, vectors = formats.read_vectors(path)
+    vocabulary = Vocabulary(words, np.zeros(len(words), np.int64))
+    model = WordVectors(vocabulary, {"vectors": vectors}, {"algorithm": "imported"})
     with ModelFolder(out) as folder:
-        words, vectors = formats.read_vectors(path)
-        vocabulary = Vocabulary(words, np.zeros(len(words), np.int64))
-        model = WordVectors(vocabulary, {"vectors": vectors}, {"algorithm": "imported"})
-        model.write(folder)
+        if folder.finished(KIND, model.identity) is None:
+            model.write(folder)
     return model
 
 

@@ -6,24 +6,36 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.functional import softplus
+from torch.nn.functional import embedding_bag, softplus
 
 from pipeline import Vocabulary
 from trainers.saved import Arrays
 from trainers.training import Report
 from trainers.training.hardware import choose_device, threads
-from trainers.vectors.examples import Examples
+from trainers.vectors.examples import Bags, Examples
 from trainers.vectors.word2vec_learner import Word2VecLearner
 
 
 class Word2Vec(nn.Module):
     """The mean of a bag of input rows tells its target words from negative samples.
 
-    The module shares the memory of the weights that it is given. Its gradients are sparse.
+    With `spelling`, each word's vector is first made as the mean of its bag of rows. The module
+    shares the memory of the weights that it is given. Its gradients are sparse.
     """
 
-    def __init__(self, inputs: torch.Tensor, outputs: torch.Tensor) -> None:
+    spelling: torch.Tensor | None
+    spelling_edges: torch.Tensor
+
+    def __init__(
+        self, inputs: torch.Tensor, outputs: torch.Tensor, spelling: Bags | None = None
+    ) -> None:
         super().__init__()
+        rows = edges = None
+        if spelling is not None:
+            arrays = spelling.ids, np.append(spelling.offsets, len(spelling.ids))
+            rows, edges = (torch.from_numpy(array).to(inputs.device).long() for array in arrays)
+        self.register_buffer("spelling", rows)
+        self.register_buffer("spelling_edges", edges)
         self.inputs = nn.EmbeddingBag.from_pretrained(inputs, freeze=False, mode="sum", sparse=True)
         self.outputs = nn.Embedding.from_pretrained(outputs, freeze=False, sparse=True)
 
@@ -39,17 +51,31 @@ class Word2Vec(nn.Module):
 
         Each bag has one target, unless `target_offsets` says where each bag's targets start.
         """
-        total = self.inputs(ids, offsets)
-        mean = total / _sizes(ids, offsets).clamp(min=1)[:, None]
-        # The value of the mean with the gradient of the sum: word2vec gives every row of a bag
-        # the whole error.
-        hidden = total + (mean - total).detach()
+        if self.spelling is None:
+            total = self.inputs(ids, offsets)
+        else:
+            words, places = ids.unique(return_inverse=True)
+            total = embedding_bag(places, self._spell(self.spelling, words), offsets, mode="sum")
+        hidden = _as_mean(total, _sizes(ids, offsets))
         if target_offsets is not None:
             hidden = hidden.repeat_interleave(_sizes(targets, target_offsets), dim=0)
         words = torch.cat([targets[:, None], negatives], dim=1)
         scores = (self.outputs(words) * hidden[:, None]).sum(dim=2)
         is_noise = negatives != targets[:, None]
         return softplus(-scores[:, 0]).sum() + (softplus(scores[:, 1:]) * is_noise).sum()
+
+    def _spell(self, spelling: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
+        starts = self.spelling_edges[words]
+        sizes = self.spelling_edges[words + 1] - starts
+        offsets = sizes.cumsum(0) - sizes
+        shifts = (starts - offsets).repeat_interleave(sizes)
+        rows = spelling[torch.arange(len(shifts), device=words.device) + shifts]
+        return _as_mean(self.inputs(rows, offsets), sizes)
+
+
+def _as_mean(total: torch.Tensor, sizes: torch.Tensor) -> torch.Tensor:
+    """The mean, with the gradient of the sum: word2vec gives every row of a bag the whole error."""
+    return total + (total / sizes.clamp(min=1)[:, None] - total).detach()
 
 
 def _sizes(ids: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
@@ -67,8 +93,10 @@ class AutogradLearner(Word2VecLearner):
         return {name: layer.get_parameter("weight").numpy(force=True) for name, layer in layers}
 
     def restore(self, state: Arrays) -> None:
-        weights = (torch.tensor(state[name], device=self._device) for name in ("inputs", "outputs"))
-        self._module = Word2Vec(*weights)
+        inputs, outputs = (
+            torch.tensor(state[k], device=self._device) for k in ("inputs", "outputs")
+        )
+        self._module = Word2Vec(inputs, outputs, self.spelling)
 
     def _batch_size(self, vocabulary: Vocabulary) -> int:
         # A batch adds up stale updates, and diverges if too many of them fall on one row.

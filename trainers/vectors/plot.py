@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from sklearn.manifold import TSNE
 
@@ -30,9 +31,7 @@ def draw_map(
     check_choice("The plot's file ending", kind, (".svg", ".png", ".pdf"))
     if not 3 <= len(words) <= MAX_WORDS or vectors.shape[1] < 2:
         raise SettingError(f"A map takes 3 to {MAX_WORDS} words of 2 or more dimensions.")
-    face = font_manager.FontProperties(family=["sans-serif"])
-    if kind != ".svg":
-        face = font_manager.FontProperties(fname=_font_for(words, font))
+    files = {} if kind == ".svg" else _fonts_for(words, font)
     points = TSNE(perplexity=min(30, len(words) / 4), random_state=0).fit_transform(vectors)
 
     inches = max(6, 0.9 * len(words) ** 0.5)
@@ -51,7 +50,7 @@ def draw_map(
             word,
             color=f"C{colours[word] % 10}" if stressed else "black",
             bbox=box if word in stressed else None,
-            fontproperties=face,
+            fontproperties=FontProperties(family=["sans-serif"], fname=files.get(word)),
             fontsize=_FONT_SIZE,
             ha="center",
             va="center",
@@ -65,20 +64,25 @@ def draw_map(
             raise CorpusmillError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _font_for(words: list[str], font: str | Path | None) -> str:
-    """A font file that has every letter of `words`."""
-    letters = {ord(character) for word in words for character in word if character.isalnum()}
-    usual = font_manager.findfont(font_manager.FontProperties(family=["sans-serif"]))
-    for file in [str(font)] if font else [usual, *sorted(font_manager.findSystemFonts())]:
+def _fonts_for(words: list[str], font: str | Path | None) -> dict[str, str]:
+    """For each word, a font file that has all its letters."""
+    waiting = {word: {ord(each) for each in word if each.isalnum()} for word in words}
+    usual = font_manager.findfont(FontProperties(family=["sans-serif"]))
+    files: dict[str, str] = {}
+    # A family's regular face comes before its bold one.
+    installed = sorted(font_manager.findSystemFonts(), key=lambda f: ("Regular" not in f, f))
+    for file in [str(font)] if font else [usual, *installed]:
         try:
-            if letters <= FT2Font(file).get_charmap().keys():
-                return file
+            letters = FT2Font(file).get_charmap().keys()
         except (OSError, RuntimeError):
             continue  # Not a font that can be drawn with, such as a colour emoji font.
+        files |= {word: file for word, needed in waiting.items() if needed <= letters}
+        if not (waiting := {word: waiting[word] for word in waiting if word not in files}):
+            return files
     problem = f"{font} is not a font that has" if font else "No installed font has"
     raise SettingError(
-        f"{problem} all the letters of these words. Write an .svg file, install a font such as "
-        "Noto Sans CJK, or name a font file with --font."
+        f"{problem} the letters of {next(iter(waiting))!r}. Write an .svg file, name a font file "
+        "with --font, or install a font (for Chinese on Debian: apt install fonts-noto-cjk)."
     )
 
 

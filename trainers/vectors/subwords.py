@@ -64,25 +64,6 @@ def _cut(words: list[str], lengths: Lengths) -> tuple[pa.Array, np.ndarray]:
     return pa.concat_arrays(ngrams), np.concatenate(owners)
 
 
-@kernel(allocates=True)
-def spell_out(words: Bags, spelling: Bags) -> Bags:
-    """Replace each word in each bag by its input rows."""
-    size = 0
-    for word in words.ids:
-        first, last = bounds(spelling, word)
-        size += last - first
-    rows, filled = Bags(np.empty(size, np.int32), np.empty_like(words.offsets)), 0
-    for bag in range(len(words.offsets)):
-        rows.offsets[bag] = filled
-        start, stop = bounds(words, bag)
-        for word in words.ids[start:stop]:
-            first, last = bounds(spelling, word)
-            for row in spelling.ids[first:last]:
-                rows.ids[filled] = row
-                filled += 1
-    return rows
-
-
 def mean_rows(matrix: np.ndarray, bags: Bags) -> np.ndarray:
     """The mean row of each bag, and zeros for an empty one."""
     means = np.zeros((len(bags.offsets), matrix.shape[1]), np.float32)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from pipeline import Corpus, SettingError, Vocabulary
 from trainers.saved import ModelFolder
 from trainers.training import Plan, TrainingError, fit
+from trainers.training.holdout import open_corpus
 from trainers.vectors.learner import NOTHING_TO_LEARN
 from trainers.vectors.model import WordVectors
 from trainers.vectors.subwords import Subwords, mean_rows
@@ -32,28 +32,34 @@ def train_word2vec(
     """Train word vectors, and save them in the folder `out`. `options` are `Word2VecSettings`.
 
     `start_from` continues from other vectors: their words keep their ids, and new words follow.
-    With `valid`, each epoch is scored on that corpus and the best is kept.
+    With `valid`, each epoch is scored on that corpus and the best is kept. A killed run resumes in
+    `out`, and a finished one is not repeated.
     """
-    corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-    valid = Corpus(valid) if isinstance(valid, str | Path) else valid
+    corpus, valid = open_corpus(corpus), None if valid is None else open_corpus(valid)
     earlier = WordVectors.load(start_from) if isinstance(start_from, str | Path) else start_from
     settings = _settings(options, earlier)
+    vocabulary = settings.vocabulary(corpus)
+    if earlier is not None:
+        vocabulary = _extend(earlier.vocabulary, vocabulary, corpus.vocabulary(settings.column))
+    plan = Plan(epochs=settings.epoch_count(vocabulary, usual=5))
+    identity = [
+        settings.identity(corpus),
+        None if valid is None else valid.identity,
+        None if earlier is None else earlier.identity,
+    ]
     with ModelFolder(out) as folder:
-        vocabulary = settings.vocabulary(corpus)
-        if earlier is not None:
-            vocabulary = _extend(earlier.vocabulary, vocabulary, corpus.vocabulary(settings.column))
+        if model := WordVectors.finished(folder, identity, workers):
+            return model
         subwords = Subwords.learn(vocabulary.words, settings.ngrams) if settings.subwords else None
         learner = _learner_class(settings)(corpus, valid, vocabulary, subwords, settings, workers)
-        identity = [corpus.identity, None if valid is None else valid.identity, asdict(settings)]
         if earlier is not None:
             _copy_weights(earlier, learner, subwords)
-            identity.append(xxhash.xxh3_64_hexdigest(earlier.vectors.tobytes()))
-        plan = Plan(epochs=settings.epoch_count(vocabulary, usual=5))
+            vocabulary = _with_earlier_counts(vocabulary, earlier.vocabulary)
         log.info(
             "Training %s vectors for %s words on %s tokens, %d epochs; %s.",
             settings.algorithm,
             f"{len(vocabulary):,}",
-            f"{vocabulary.counts.sum():,}",
+            f"{learner.tokens:,}",
             plan.epochs,
             "nothing is held out" if valid is None else "the best on the validation corpus is kept",
         )
@@ -65,8 +71,6 @@ def train_word2vec(
             weights["vectors"] = weights.pop("inputs")
         else:
             weights["vectors"] = mean_rows(weights["inputs"], learner.spelling)
-        if earlier is not None:
-            vocabulary = _with_earlier_counts(vocabulary, earlier.vocabulary)
         used = asdict(settings) | {"epochs": plan.epochs}
         model = WordVectors(vocabulary, weights, used, subwords, corpus.tokenizer(), history)
         model.write(folder)

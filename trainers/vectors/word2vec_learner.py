@@ -12,9 +12,10 @@ from trainers.training import Rate, Report
 from trainers.training.checks import check_choice, check_positive
 from trainers.vectors.examples import ALGORITHMS, Examples, examples_from
 from trainers.vectors.fused import fused_step
+from trainers.vectors.fused_subwords import subword_step
 from trainers.vectors.learner import VectorLearner, VectorSettings
 from trainers.vectors.noise import Noise
-from trainers.vectors.subwords import Lengths, Subwords, spell_out
+from trainers.vectors.subwords import Lengths, Subwords
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +66,7 @@ class Word2VecLearner(VectorLearner):
             vocabulary=vocabulary,
             seed=settings.seed,
         )
-        self.settings = settings
+        self.settings, self.tokens = settings, int(vocabulary.counts.sum())
         self._sampler = sampler(corpus)
         self._valid = None if valid is None else sampler(valid)
         self.noise = Noise(vocabulary.counts, settings.negatives, settings.seed)
@@ -96,8 +97,6 @@ class Word2VecLearner(VectorLearner):
         loss, count = 0.0, 0
         for step, items in batches.items():
             examples = examples_from(sampler.contexts(pieces, items), self.settings.algorithm)
-            if self.spelling is not None:
-                examples = examples._replace(inputs=spell_out(examples.inputs, self.spelling))
             targets = len(examples.targets.ids)
             draws = self.noise.draws(targets, derive_key(self.order.seed, "draws", epoch, step))
             loss += self._step(examples, draws, self.settings.peak_rate() * rate(step))
@@ -105,4 +104,7 @@ class Word2VecLearner(VectorLearner):
         return Report(len(batches), loss, count)
 
     def _step(self, examples: Examples, draws: np.ndarray, rate: float) -> float:
-        return fused_step(self.inputs, self.outputs, examples, draws, self.noise.negatives, rate)
+        work = examples, draws, self.noise.negatives, rate
+        if self.spelling is None:
+            return fused_step(self.inputs, self.outputs, *work)
+        return subword_step(self.inputs, self.outputs, self.spelling, *work)

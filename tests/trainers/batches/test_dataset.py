@@ -4,14 +4,15 @@ import json
 import pickle
 from functools import partial
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.utils.data import DataLoader
 
-from pipeline import SettingError
+from pipeline import CorpusmillError, SettingError
 from trainers import BagDataset, ContextDataset, SequenceDataset, WindowDataset
-from trainers.batches import columns
+from trainers.batches import scratch
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
 
@@ -81,12 +82,24 @@ def test_seeds_and_epochs_change_the_order(make):
     assert orders[0] != orders[1] != orders[2] != orders[0]
 
 
-def test_a_full_cache_changes_nothing(make, monkeypatch):
+def test_ids_kept_on_disk_give_the_same_batches(make, monkeypatch):
     expected = plain(make())
-    monkeypatch.setattr(columns, "CACHE_BYTES", 0)
-    dataset = make()
+    monkeypatch.setattr(scratch, "MEMORY_BYTES", 0)
+    assert plain(make()) == plain(pickle.loads(pickle.dumps(make()))) == expected
+
+
+def test_workers_share_the_ids_on_disk_and_a_full_disk_is_named(corpus, monkeypatch):
+    expected = plain(BagDataset(corpus, 4))
+    monkeypatch.setattr(scratch, "MEMORY_BYTES", 0)
+    dataset = BagDataset(corpus, 4)
+    loader = DataLoader(dataset, batch_size=None, num_workers=2, multiprocessing_context="fork")
+    assert plain(loader) == expected
+    monkeypatch.setattr(type(corpus), "read_batch", None)  # The workers have done all the reading.
+    dataset.seek(0)
     assert plain(dataset) == expected
-    assert not dataset._column._cache
+    monkeypatch.setattr(scratch.shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
+    with pytest.raises(CorpusmillError, match="TMPDIR"):
+        BagDataset(corpus, 4)
 
 
 @pytest.mark.parametrize("persistent", [True, False])

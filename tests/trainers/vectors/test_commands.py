@@ -34,6 +34,44 @@ def test_train_query_evaluate_export_and_import(cli, corpus, save, tmp_path, how
     assert "has no vector" in cli("similar", copy, "harp", ok=False).stderr
 
 
+def test_similar_without_a_word_shows_common_words(cli, write_corpus, topic_lines, tmp_path):
+    topics = [["tea", "coffee", "cocoa"], ["猫咪", "小狗", "兔子"]]
+    corpus = write_corpus([*topic_lines(topics), *["7 , a"] * 2000])
+    cli("train", "word2vec", corpus.path, "--out", tmp_path, "--workers", 1)
+    found = json.loads(cli("similar", tmp_path, "--top", 2, "--json").stdout)
+    groups = {word: [word, *(each["word"] for each in near)] for word, near in found.items()}
+    assert len(groups) == 5
+    assert all(set(group) in map(set, topics) for group in groups.values())
+    lines = [f"{word}: {near}, {far}" for word, near, far in groups.values()]
+    assert cli("similar", tmp_path, "--top", 2).stdout.splitlines() == lines
+
+
+@pytest.mark.parametrize("kind", ["word2vec", "glove"])
+def test_only_the_very_same_run_is_not_repeated(cli, write_corpus, topic_lines, tmp_path, kind):
+    def trains(*options):
+        log = cli("train", kind, corpus.path, "--out", tmp_path, "--epochs", 2, *options).stderr
+        assert ("Epoch 2" in log) != ("up to date" in log)
+        return "Epoch 2" in log
+
+    corpus = write_corpus(topic_lines())
+    assert trains("--workers", 2) and not trains("--workers", 3)
+    (tmp_path / "notes.txt").write_text("mine")
+    assert trains("--workers", 1) and trains("--window", 2) and not trains("--window", 2)
+    write_corpus(topic_lines([["lion", "lynx"]]), corpus.path, append=True)
+    assert trains("--window", 2) and cli("similar", tmp_path, "lion")
+    (weights,) = tmp_path.glob("*.safetensors")
+    weights.write_bytes(b"damaged")
+    assert trains("--window", 2)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_bad_input_leaves_no_folder(cli, corpus, save, tmp_path):
+    out = tmp_path / "model"
+    cli("import", save("notes.txt", "no vectors here"), "--out", out, ok=False)
+    cli("train", "word2vec", corpus.path, "--out", out, "--min-count", 9999, ok=False)
+    assert not out.exists()
+
+
 def test_training_on_a_cpu_does_not_load_torch(corpus):
     script = (
         f"import sys, trainers; trainers.train_word2vec({str(corpus.path)!r}, epochs=1); "

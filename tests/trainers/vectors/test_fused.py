@@ -8,6 +8,7 @@ import torch
 
 from trainers.vectors.examples import Bags, Examples
 from trainers.vectors.fused import fused_step
+from trainers.vectors.fused_subwords import RUN, subword_step
 from trainers.vectors.module import Word2Vec
 from trainers.vectors.noise import STRIDE, Noise
 from trainers.vectors.simd import Matrix
@@ -26,16 +27,19 @@ def bags(ids, sizes):
     return Bags(np.array(ids[: sum(sizes)], np.int32), np.int32(np.cumsum([0, *sizes[:-1]])))
 
 
-def assert_equals_autograd(dimension, examples, draws):
+def assert_equals_autograd(dimension, examples, draws, spelling=None):
     matrices = random_weights(dimension)
-    module = Word2Vec(*(torch.tensor(matrix.padded[:, :dimension]) for matrix in matrices))
+    module = Word2Vec(
+        *(torch.tensor(matrix.padded[:, :dimension]) for matrix in matrices), spelling
+    )
     before = [matrix.padded.copy() for matrix in matrices]
     negatives = Noise(np.ones(WORDS), NEGATIVES, seed=0).by_target(draws)
     arrays = *examples.inputs, examples.targets.ids, negatives, examples.targets.offsets
     expected = module(*(torch.from_numpy(array).long() for array in arrays))
     expected.backward()
 
-    loss = fused_step(*matrices, examples, draws, NEGATIVES, RATE)
+    step = fused_step if spelling is None else subword_step
+    loss = step(*matrices, *([spelling] if spelling else []), examples, draws, NEGATIVES, RATE)
 
     assert loss == pytest.approx(expected.item(), rel=1e-3)
     for matrix, old, weight in zip(matrices, before, module.parameters(), strict=True):
@@ -49,13 +53,33 @@ def assert_equals_autograd(dimension, examples, draws):
 @pytest.mark.parametrize(
     ("input_sizes", "target_sizes"),
     [([3, 1, 10, 2], [1, 1, 1, 1]), ([1, 1, 1], [4, 1, 6]), ([20, 7], [5, 2])],
-    ids=["cbow", "skipgram", "subwords"],
+    ids=["cbow", "skipgram", "both"],
 )
 def test_the_step_is_sgd_on_the_module_for_disjoint_rows(dimension, input_sizes, target_sizes):
     words = np.random.default_rng(1).permutation(WORDS).astype(np.int32)
     examples = Examples(bags(words[::-1], input_sizes), bags(words, target_sizes))
     draws = words[50:][: sum(target_sizes) + (NEGATIVES - 1) * STRIDE]
     assert_equals_autograd(dimension, examples, draws)
+
+
+@pytest.mark.parametrize("inputs", [([0, 3, 0, 7, 2, 4, 6, 1], [3, 1, 4]), ([0, 2, 7], [1, 1, 1])])
+def test_the_subword_step_is_sgd_on_the_module(inputs):
+    words = np.random.default_rng(1).permutation(WORDS).astype(np.int32)
+    spelling = bags([*words[:30], words[0], *words[30:]], [9, 1, 20, 3, 5, 2, 2, 7])
+    examples = Examples(bags(*inputs), bags(words, [2, 1, 3]))
+    assert_equals_autograd(100, examples, words[50:][: 6 + (NEGATIVES - 1) * STRIDE], spelling)
+
+
+def test_words_of_one_row_train_as_without_subwords_over_many_runs():
+    random, count = np.random.default_rng(0), 3 * RUN + 5
+    sizes, ids = random.integers(1, 9, (2, count)), random.integers(WORDS, size=(3, 9 * count))
+    examples = Examples(bags(ids[0], sizes[0]), bags(ids[1], sizes[1]))
+    plain, spelled = random_weights(100), random_weights(100)
+    work = examples, np.int32(ids[2]), NEGATIVES, 0.01
+    loss = subword_step(*spelled, Bags.singles(np.arange(WORDS, dtype=np.int32)), *work)
+    assert loss == pytest.approx(fused_step(*plain, *work), rel=1e-4)
+    for found, expected in zip(spelled, plain, strict=True):
+        np.testing.assert_allclose(found.padded, expected.padded, atol=1e-3)
 
 
 def test_a_repeated_input_counts_twice_and_a_target_is_not_its_own_negative():

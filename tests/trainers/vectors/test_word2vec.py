@@ -27,10 +27,10 @@ def test_two_threads_learn_the_topics(corpus, knows_topics, many_groups, algorit
     assert model.history[-1].loss < 0.7 * model.history[0].loss
 
 
-def test_the_module_learns_them_by_autograd(corpus, knows_topics):
-    assert knows_topics(
-        trainers.train_word2vec(corpus, autograd=True, epochs=3, sample=0, workers=1)
-    )
+@pytest.mark.parametrize("subwords", [False, True])
+def test_the_module_learns_them_by_autograd(corpus, knows_topics, subwords):
+    settings = {"autograd": True, "subwords": subwords, "epochs": 3, "sample": 0}
+    assert knows_topics(trainers.train_word2vec(corpus, workers=1, **settings))
 
 
 def test_one_worker_and_one_seed_give_identical_weights(corpus, model):
