@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from typer import Typer
 
-from corpusmill.commands import build, evaluate, generator, stored, vectors
+from corpusmill.commands import build, evaluate, generator, stored, tools, vectors
 
 _STYLE = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 
@@ -24,6 +24,9 @@ app.command()(build.build)
 app.command()(build.preview)
 app.command()(stored.inspect)
 app.command()(stored.export)
+app.command()(tools.features)
+app.command()(tools.keywords)
+app.command()(tools.lookup)
 app.add_typer(train, name="train")
 train.command("word2vec")(vectors.train_word2vec)
 train.command("glove")(vectors.train_glove)

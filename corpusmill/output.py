@@ -25,7 +25,7 @@ def _readable(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
     if isinstance(value, str) and not value.isprintable():
-        return json.dumps(value, ensure_ascii=False)
+        return repr(value)  # So that a text can send the terminal no control codes.
     return f"{value:,}" if type(value) is int else str(value)
 
 

@@ -15,39 +15,69 @@ from pipeline.errors import (
     SettingError,
     require_extra,
 )
+from pipeline.features import Features
 from pipeline.inputs import from_records, read
 from pipeline.kernels.intrinsics import prefetch
 from pipeline.kernels.jit import inline, kernel
 from pipeline.previewing import preview
-from pipeline.readers.wordlists import read_lines
+from pipeline.readers.wordlists import numbered_lines, read_lines
 from pipeline.recipes import Recipe, default_stages
 from pipeline.stages.base import Stage, Verdict, first_reason
+from pipeline.stages.convert import ConvertChinese
+from pipeline.stages.decontaminate import Decontaminate
 from pipeline.stages.dedupe import Dedupe
+from pipeline.stages.filters.characters import FilterScript, FilterSymbols
+from pipeline.stages.filters.length import FilterLength
+from pipeline.stages.filters.repetition import FilterRepetition
+from pipeline.stages.filters.web import FilterWeb
 from pipeline.stages.functions import Filter, Map
+from pipeline.stages.html import RemoveHtml
+from pipeline.stages.mask import Mask
+from pipeline.stages.near import NearDedupe
 from pipeline.stages.normalize import Normalize
-from pipeline.stages.segment import Segment
+from pipeline.stages.patterns import FilterRegex, Replace
+from pipeline.stages.repeated import RemoveRepeated
+from pipeline.stages.segment import SEGMENTERS, Segment
+from pipeline.stages.segment.scoring import score_segmenter
+from pipeline.stages.sentences import SplitSentences
 from pipeline.stages.stopwords import RemoveStopwords
 from pipeline.store.corpus import Corpus
-from pipeline.store.vocabulary import Vocabulary
+from pipeline.store.vocabulary import Vocabulary, edit_distance
 from pipeline.stream import Stream
 from pipeline.tokenizer import Tokenizer
 
 __all__ = [
+    "SEGMENTERS",
+    "ConvertChinese",
     "Corpus",
     "CorpusError",
     "CorpusWarning",
     "CorpusmillError",
     "Counts",
+    "Decontaminate",
     "Dedupe",
+    "Features",
     "Filter",
+    "FilterLength",
+    "FilterRegex",
+    "FilterRepetition",
+    "FilterScript",
+    "FilterSymbols",
+    "FilterWeb",
     "InputError",
     "Map",
+    "Mask",
     "MissingExtraError",
+    "NearDedupe",
     "Normalize",
     "Recipe",
+    "RemoveHtml",
+    "RemoveRepeated",
     "RemoveStopwords",
+    "Replace",
     "Segment",
     "SettingError",
+    "SplitSentences",
     "Stage",
     "Stream",
     "Tokenizer",
@@ -56,13 +86,16 @@ __all__ = [
     "Workers",
     "available_cores",
     "default_stages",
+    "edit_distance",
     "first_reason",
     "from_records",
     "inline",
     "kernel",
+    "numbered_lines",
     "prefetch",
     "preview",
     "read",
     "read_lines",
     "require_extra",
+    "score_segmenter",
 ]

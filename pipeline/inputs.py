@@ -1,15 +1,13 @@
 """Where a stream starts."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from pipeline.readers.finding import PathLike, find_files
 from pipeline.readers.memory import Records
-from pipeline.readers.options import FieldName, ReadOptions
+from pipeline.readers.options import FieldName, FieldNames, ReadOptions
 from pipeline.stream import Stream
-
-FieldNames = FieldName | Sequence[FieldName] | None
 
 
 def read(

@@ -12,6 +12,8 @@ MAX_RECORD_BYTES = 64 << 20
 MAX_LINE_BYTES = 1 << 20
 LINE_PIECE_BYTES = 64 << 10
 MAX_JSON_DEPTH = 1024
+#: The time that a user's regular expression may take on one record.
+REGEX_SECONDS = 10
 
 #: A compressed file may expand this many times, or to `ALWAYS_EXPANDS_TO` bytes if that is more.
 MAX_EXPANSION = 250

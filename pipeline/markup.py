@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-_UNSEEN = ["script", "style", "noscript", "template", "svg", "iframe", "head"]
-_BLOCKS = (
-    "address,article,aside,blockquote,br,dd,div,dt,figcaption,footer,form,h1,h2,h3,h4,h5,h6,"
-    "header,hr,li,main,nav,option,p,pre,section,table,tr"
-)
+UNSEEN_TAGS = ["script", "style", "noscript", "template", "svg", "iframe", "head"]
+BLOCK_TAGS = (
+    "address article aside blockquote br dd div dt figcaption footer form h1 h2 h3 h4 h5 h6 "
+    "header hr li main nav option p pre section table tr"
+).split()
+CELL_TAGS = ["td", "th"]
 # It marks where blocks end, as the source's own line breaks mean nothing.
 _BREAK = "\u2029"
 _SPACES = re.compile(r"[ \t\r\n\f]+")
@@ -21,13 +22,13 @@ def parse_html(markup: str) -> Any:
 
 def visible_text(page: Any, keep_line_breaks: bool = False) -> str:
     """A line for each block of a parsed page, which is used up."""
-    page.strip_tags(_UNSEEN, recursive=True)
+    page.strip_tags(UNSEEN_TAGS, recursive=True)
     for node in page.css("pre"):
         node.inner_html = node.inner_html.replace("\n", "<br>")
-    for node in page.css(_BLOCKS):
+    for node in page.css(",".join(BLOCK_TAGS)):
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
-    for node in page.css("td,th"):
+    for node in page.css(",".join(CELL_TAGS)):
         node.insert_after(" ")
     text = page.body.text() if page.body else ""
     blocks = (text if keep_line_breaks else _SPACES.sub(" ", text)).split(_BREAK)

@@ -2,8 +2,8 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from functools import reduce
+from dataclasses import dataclass
+from functools import partial, reduce
 from operator import add, or_
 from pathlib import Path
 from typing import Any, Self
@@ -11,23 +11,26 @@ from typing import Any, Self
 from pipeline.errors import InputError, SettingError
 from pipeline.inputs import read
 from pipeline.readers.finding import PathLike
-from pipeline.readers.options import ReadOptions
 from pipeline.readers.wordlists import WordList
+from pipeline.settings import call_with
 from pipeline.stages.base import Stage
 from pipeline.stages.catalogue import make_stage
 from pipeline.stages.dedupe import Dedupe
+from pipeline.stages.near import NearDedupe
 from pipeline.stages.normalize import Normalize
 from pipeline.stages.segment import Segment
 from pipeline.stages.stopwords import RemoveStopwords
 from pipeline.stream import Stream
 
 _FILE_SETTINGS = ("user_dict", "words", "extra", "against")
+_LIST_SUFFIXES = (".txt", ".dic", ".dict", ".utf8")
 
 
 def default_stages(
     *,
     lowercase: bool = False,
     keep_duplicates: bool = False,
+    near_duplicates: bool = False,
     segmenter: str = "mixed",
     user_dict: WordList = (),
     no_stopwords: bool = False,
@@ -37,9 +40,13 @@ def default_stages(
     """Normalize, Dedupe, Segment and RemoveStopwords, as the options of `build` adjust them."""
     if no_stopwords and (stopwords or extra_stopwords):
         raise SettingError("--no-stopwords leaves no use for a stop-word list. Drop one of them.")
+    if keep_duplicates and near_duplicates:
+        raise SettingError("Choose either --keep-duplicates or --near-duplicates.")
     stages: list[Stage] = [Normalize(lowercase)]
     if not keep_duplicates:
         stages.append(Dedupe())
+    if near_duplicates:
+        stages.append(NearDedupe())
     stages.append(Segment(segmenter, user_dict))
     if not no_stopwords:
         stages.append(RemoveStopwords(stopwords, extra_stopwords))
@@ -92,20 +99,23 @@ class Recipe:
 def _source(table: dict[str, Any], recipe: Path) -> Stream:
     options = dict(table)
     paths = options.pop("path", None)
-    known = [field.name for field in fields(ReadOptions)]
-    if not isinstance(paths, str | list) or options.keys() - known:
-        raise SettingError(
-            f"A [[source]] in {recipe} takes a 'path' and any of {', '.join(known)}; "
-            f"this one has {', '.join(table) or 'nothing'}."
-        )
-    paths = [paths] if isinstance(paths, str) else paths
-    return read([recipe.parent / Path(path).expanduser() for path in paths], **options)
+    paths = paths if isinstance(paths, list) else [paths]
+    if not all(isinstance(path, str) for path in paths):
+        raise SettingError(f"A [[source]] in {recipe} takes a 'path', or a list of them.")
+    files = [recipe.parent / Path(path).expanduser() for path in paths]
+    return call_with(partial(read, files), options, f"A [[source]] in {recipe}")
 
 
 def _stage(table: dict[str, Any], folder: Path) -> Stage:
-    files = {
-        key: folder / Path(value).expanduser()
-        for key, value in table.items()
-        if key in _FILE_SETTINGS and isinstance(value, str)
-    }
-    return make_stage(table | files)
+    def placed(value: Any, is_file: bool) -> Any:
+        return folder / Path(value).expanduser() if is_file and isinstance(value, str) else value
+
+    settings = dict(table)
+    for key in table.keys() & _FILE_SETTINGS:
+        settings[key] = placed(table[key], True)
+        if isinstance(table[key], list):  # A word list may mix words and files.
+            settings[key] = [
+                placed(item, key == "against" or str(item).endswith(_LIST_SUFFIXES))
+                for item in table[key]
+            ]
+    return make_stage(settings)

@@ -34,6 +34,11 @@ class Stream:
 
     def __or__(self, step: Stage | Callable[[Iterator[Record]], Any]) -> "Stream":
         stage = as_stage(step).after(self.stages)
+        stage.check_sources([source.name for source in self.sources])
+        if stage.reveals and any(earlier.masks for earlier in self.stages):
+            raise SettingError(
+                f"{type(stage).__name__} can uncover personal data. Put Mask after it."
+            )
         columns = {"source", "record", "line", "text"}.union(
             *(source.columns for source in self.sources), *(s.gives for s in self.stages)
         )

@@ -1,6 +1,5 @@
 """`build` and `preview`."""
 
-import json
 import sys
 import time
 from pathlib import Path
@@ -29,11 +28,19 @@ def _files(help: str) -> Any:
 
 def _stages(
     segmenter: Annotated[
-        str | None, Option(metavar="NAME", help="mixed (the default), jieba, whitespace or char.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="mixed (the default), jieba, whitespace, char, forward, backward, bidirectional, "
+            "frequency, full, search or posseg.",
+        ),
     ] = None,
     user_dict: Annotated[list[Path] | None, _files("Lines of: word [frequency] [tag].")] = None,
     lowercase: Annotated[bool, Option("--lowercase", help="Fold the text's case.")] = False,
     keep_duplicates: Annotated[bool, Option("--keep-duplicates", help="Do not dedupe.")] = False,
+    near_duplicates: Annotated[
+        bool, Option("--near-duplicates", help="Also drop records 80% like an earlier one.")
+    ] = False,
     no_stopwords: Annotated[bool, Option("--no-stopwords", help="Store no terms column.")] = False,
     stopwords: Annotated[list[Path] | None, _files("Replaces the built-in stop words.")] = None,
     extra_stopwords: Annotated[list[Path] | None, _files("Adds to the stop words.")] = None,
@@ -112,10 +119,7 @@ def _shortened(value: Any) -> str:
     if value is None:
         return ""
     text = " | ".join(map(str, value)) if isinstance(value, list) else str(value)
-    # As JSON, so that a text can send the terminal no control codes.
-    return json.dumps(text[:_PREVIEW_WIDTH], ensure_ascii=False) + "…" * (
-        len(text) > _PREVIEW_WIDTH
-    )
+    return repr(text[:_PREVIEW_WIDTH]) + "…" * (len(text) > _PREVIEW_WIDTH)
 
 
 def _stream(

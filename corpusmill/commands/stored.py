@@ -13,6 +13,7 @@ from corpusmill.output import show_corpus
 def inspect(
     folder: Annotated[Path, Argument(metavar="DIR", help="A corpus.")],
     verify: Annotated[bool, Option("--verify", help="Check every file's checksum.")] = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a report page.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a corpus read, kept and dropped."""
@@ -22,6 +23,9 @@ def inspect(
     if verify:
         corpus.verify()
         print("Every file matches its checksum.", file=sys.stderr)
+    if html:
+        corpus.report(html)
+        print(f"Wrote {html}.", file=sys.stderr)
     show_corpus(corpus.summary(), as_json, stages=True)
 
 
@@ -37,11 +41,7 @@ def export(
     """Write a corpus, its drop log or word vectors in a format that other tools read."""
     from pipeline import Corpus, SettingError
 
-    if (
-        format not in ("jsonl", "txt")
-        and out is None
-        and format.startswith(("parquet", "word2vec"))
-    ):
+    if out is None and format.startswith(("parquet", "word2vec")):
         raise SettingError(f"The {format} format needs a file. Pass --out FILE.")
     if not format.startswith("word2vec"):
         return Corpus(folder).export(

@@ -64,14 +64,14 @@ class Books:
         dropped = verdict.batch.select([*PLACE, "text"]).filter(verdict.reasons.is_valid())
         columns = {name: dropped[name] for name in PLACE}
         columns |= {"stage": pa.repeat(counts.name, len(dropped)), "reason": reasons}
-        columns["text"] = self._masked(dropped["text"], step)
+        columns["text"] = self.masked(dropped["text"], step)
         if verdict.originals is not None:
             columns["duplicate_of"] = self._places.unpack(verdict.originals)
         if verdict.details is not None:
             columns["detail"] = verdict.details
         chunk.drops.append(conform(pa.record_batch(columns), DROPS))
 
-    def _masked(self, texts: pa.Array, step: int) -> pa.Array:
+    def masked(self, texts: pa.Array, step: int) -> pa.Array:
         """What may be stored of texts that were dropped before the recipe's masks saw them."""
         if step >= self._last_mask:
             return texts

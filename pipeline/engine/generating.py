@@ -35,7 +35,7 @@ def generate(
     """Chunks of the generator's records, between empty ones that carry the books of its input."""
     path = next(scratch)
     with pa.ipc.new_stream(str(path), _TAKEN) as taken:
-        ledger = _Ledger(chunks, step, taken)
+        ledger = _Ledger(chunks, step, taken, books)
         for records in ledger.in_groups(stage.outputs(ledger.inputs())):
             yield from ledger.spent_chunks()
             if records:
@@ -60,7 +60,10 @@ def generate(
 
 
 class _Ledger:
-    def __init__(self, chunks: Iterable[Chunk], step: int, taken: pa.RecordBatchStreamWriter):
+    def __init__(
+        self, chunks: Iterable[Chunk], step: int, taken: pa.RecordBatchStreamWriter, books: Books
+    ) -> None:
+        self._books = books
         self.changed_text = False
         self._chunks, self._step, self._taken = iter(chunks), step, taken
         self._spent: list[Chunk] = []
@@ -71,7 +74,8 @@ class _Ledger:
         for chunk in self._chunks:
             batch, chunk.batch = chunk.batch, chunk.batch[:0]
             chunk.counts.stages[self._step].seen = len(batch)
-            self._taken.write_batch(batch.select(_TAKEN.names))
+            texts = self._books.masked(batch["text"], self._step)
+            self._taken.write_batch(with_columns(batch.select(list(PLACE)), text=texts))
             self._spent.append(chunk)
             yield batch
 

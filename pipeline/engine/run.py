@@ -1,7 +1,7 @@
 """One run of a recipe: parallel steps, with an ordered step wherever a stage needs one."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import count
@@ -120,7 +120,11 @@ def _counted(chunk: Chunk) -> Chunk:
     return chunk
 
 
-def check_needs(stage: Stage, columns: Iterable[str]) -> None:
+def check_needs(stage: Stage, columns: Collection[str]) -> None:
+    name = type(stage).__name__
     for column in set(stage.needs) - set(columns):
-        fix = "Put Segment() before it." if column == "tokens" else "Ask for it when reading."
-        raise SettingError(f"{type(stage).__name__} needs the column '{column}'. {fix}")
+        maker = {"tokens": "Segment", "terms": "RemoveStopwords"}.get(column)
+        fix = f"Put {maker}() before it." if maker else "Ask for it when reading."
+        raise SettingError(f"{name} needs the column '{column}'. {fix}")
+    if stage.before_tokens and "tokens" in columns:
+        raise SettingError(f"{name} works on text that has no tokens yet. Put it before Segment().")

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from pipeline.errors import SettingError
 
@@ -27,6 +27,12 @@ class Workers:
             raise SettingError(f"workers must be 1 or more, not {count}.")
         self.count = count or available_cores()
         self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="corpusmill")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Like the built-in `map`, with a bounded number of items under way."""

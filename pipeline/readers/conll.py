@@ -48,7 +48,7 @@ def _parse(frame: Frame, universal: bool) -> pa.RecordBatch:
             sentences.append(list(filter(None, pairs)))
     tokens = [[token for token, _ in pairs] for pairs in sentences]
     columns = {
-        "text": pa.array([_joined(words) for words in tokens], pa.string()),
+        "text": pa.array([joined(words) for words in tokens], pa.string()),
         "tokens": tokens_from_lists(tokens),
         "tags": tokens_from_lists([[tag for _, tag in pairs] for pairs in sentences]),
     }
@@ -69,6 +69,7 @@ def _token_and_tag(row: str, universal: bool) -> tuple[str, str] | None:
     return cells[0] or " ", cells[1:][-1].strip()
 
 
-def _joined(tokens: list[str]) -> str:
+def joined(tokens: list[str]) -> str:
+    """Tokens as running text: with spaces between them, except beside Chinese."""
     text = " ".join(tokens)
     return text if text.isascii() else _SPACE_BESIDE_CHINESE.sub("", text)

@@ -18,8 +18,8 @@ TEXT_NAMES = frozenset(
     "answer 文本 内容 正文 评论 标题 句子".split()
 )
 OTHER_NAMES = frozenset(
-    "id index label labels class category cat sentiment tag tags keywords url "
-    "link date time author user rating score 编号 序号 标签 类别 分类 关键词 链接 日期 时间 作者 评分".split()
+    "id index label labels class category cat sentiment tag tags keywords url link date time "
+    "author user rating score 编号 序号 标签 类别 分类 关键词 链接 日期 时间 作者 评分".split()
 )
 _PROSE = regex.compile(r"\p{Han}|\p{L}\P{L}*\s\P{L}*\p{L}")
 _LETTER = regex.compile(r"\p{L}")

@@ -75,13 +75,12 @@ class Records(Source):
             peeked = list(islice(filter(len, items), 1))
             sample = columnar.sample_of(peeked[0]) if peeked else []
         else:
-            peeked = sample = list(islice(items, SAMPLE_RECORDS))
+            peeked = sample = list(islice(_copied(items), SAMPLE_RECORDS))
             if self._repeatable:  # A label may first come late.
                 late = (item for item in items if type(item) is dict and "label" in item)
                 sample = [*islice(late, 1), *sample]
-        return chain(peeked, items), _extractor(
-            sample, self._options, self.name
-        ) if sample else None
+        extractor = _extractor(sample, self._options, self.name) if sample else None
+        return chain(peeked, items), extractor
 
     def _pieces(self) -> Iterator[Piece]:
         first_pass, extractor = self._start
@@ -96,12 +95,11 @@ class Records(Source):
             return
         group, size, key = [], 0, extractor.paths[extractor.fields.text[0]][0]
         unlabelled = "label" not in (*extractor.fields.extra, *extractor.paths)
-        for item in items:
+        for item in _copied(items):
             text = item
             if isinstance(item, dict):
                 if unlabelled and "label" in item:
                     raise InputError(_LATE_LABEL)
-                item = dict(item)  # Its producer may reuse it before a worker gets to it.
                 text = item.get(key)
             group.append(item)
             size += _RECORD_OVERHEAD + (2 * len(text) if isinstance(text, str) else 1000)
@@ -109,6 +107,11 @@ class Records(Source):
                 yield Piece(partial(_parse, group, extractor), size)
                 group, size = [], 0
         yield Piece(partial(_parse, group, extractor), size)
+
+
+def _copied(items: Iterable[Any]) -> Iterator[Any]:
+    """A producer may reuse its dictionary before a worker gets to it."""
+    return (dict(item) if isinstance(item, dict) else item for item in items)
 
 
 def _parse(group: list[Any], extractor: Extractor) -> pa.RecordBatch:
@@ -134,8 +137,8 @@ def _extractor(sample: list[Any], options: ReadOptions, name: str) -> Extractor:
     ]
     if given and not options.text and "text" not in keys:
         raise InputError("Records that give 'tokens' also need a 'text'.")
-    if options.label and not objects and isinstance(readable[0], str):
-        readable = [{"text": "", str(options.label): None}, *readable]
+    if options.label == "label" and "label" not in keys:  # It may first come after the sample.
+        readable = [{"label": None}, *readable]
     extractor = Extractor.for_sample(readable or [""], options, name)
     extractor.typed = True
     for column in given:

@@ -10,6 +10,7 @@ from pipeline.errors import SettingError
 
 #: A name, a dotted JSON path, or a column number from 1.
 FieldName = str | int
+FieldNames = FieldName | Sequence[FieldName] | None
 
 RECORD_UNITS = ("line", "paragraph", "file")
 #: As `label`, it names the folder that a file is in.
@@ -68,5 +69,5 @@ def kept_column(name: str) -> str:
     return f"input_{name}" if ours else name
 
 
-def _names(names: FieldName | Sequence[FieldName] | None) -> list[str]:
+def _names(names: FieldNames) -> list[str]:
     return [str(name) for name in ([names] if isinstance(names, str | int) else names or ())]

@@ -18,7 +18,8 @@ _GAPS = (b" ", "。".encode())
 
 
 def read_text(text: Text, options: ReadOptions, report: Report) -> Iterator[Piece]:
-    for field in options.extra_fields.values():
+    named = [field for field in options.text if field not in ("text", "1")]
+    for field in (*named, *options.extra_fields.values()):
         raise InputError(
             f"{text.name} is plain text, which has no field '{field}'. "
             "For a table pass --format csv or --format tsv; for a folder per class, --label folder."

@@ -42,6 +42,10 @@ class Stage:
     respells: ClassVar[bool] = False
     #: Whether it removes what must be stored nowhere, not even in the drop log.
     masks: ClassVar[bool] = False
+    #: Whether it can uncover what a mask would have missed, so that it must come before one.
+    reveals: ClassVar[bool] = False
+    #: Whether it would leave tokens out of step with the text, so that there must be none yet.
+    before_tokens: ClassVar[bool] = False
 
     def apply(self, batch: pa.RecordBatch) -> pa.RecordBatch | Verdict:
         raise NotImplementedError
@@ -53,6 +57,9 @@ class Stage:
     def after(self, earlier: Sequence["Stage"]) -> Self:
         """This stage as it should run behind `earlier`."""
         return self
+
+    def check_sources(self, names: Sequence[str]) -> None:
+        """Warn of settings that do not fit the inputs."""
 
     @property
     def name(self) -> str:
@@ -110,10 +117,14 @@ class OrderedStage(Stage):
         raise NotImplementedError
 
 
-def rewrite(texts: Sequence[str], earlier: Sequence[Stage]) -> list[str]:
-    """Entries of a word list, changed as the `earlier` stages change the text."""
-    batch = pa.record_batch({"text": pa.array(texts, pa.string())})
+def rewrite(words: Sequence[str], earlier: Sequence[Stage]) -> list[str]:
+    return respelt(pa.array(words, pa.string()), earlier).to_pylist()
+
+
+def respelt(texts: pa.Array, earlier: Sequence[Stage]) -> pa.Array:
+    """Texts from elsewhere, such as a word list, spelt as the `earlier` stages spell the corpus."""
+    batch = pa.record_batch({"text": texts})
     for stage in earlier:
         if stage.respells:
             batch = stage.verdict(batch).batch
-    return batch["text"].to_pylist()
+    return batch["text"]

@@ -15,9 +15,10 @@ from pipeline.columns import TOKEN_COLUMNS, Record, plain, to_records, token_lis
 from pipeline.engine.books import DROPS
 from pipeline.errors import CorpusError, SettingError, require_extra
 from pipeline.kernels.fingerprints import fingerprint
+from pipeline.report import render_report
 from pipeline.stages.functions import Functions
 from pipeline.store import files
-from pipeline.store.exporting import Destination, export
+from pipeline.store.exporting import Destination, export, writing
 from pipeline.store.manifest import Manifest, digest
 from pipeline.store.shards import Shards
 from pipeline.store.vocabulary import Vocabulary, WordCounter, select, tally
@@ -196,6 +197,12 @@ class Corpus:
         batches = self.drop_batches() if dropped else self.batches()
         export(batches, DROPS if dropped else self.schema, out, format, column)
 
+    def report(self, out: Destination) -> None:
+        """Write one self-contained HTML page about the corpus and what its builds dropped."""
+        page = render_report(self)
+        with writing(out) as file:
+            file.write(page.encode())
+
     def to_dataset(self) -> Any:
         """A Hugging Face `datasets.Dataset` of these records, in memory."""
         require_extra("hf", "datasets")
@@ -207,9 +214,9 @@ class Corpus:
 
     def _known(self, columns: Sequence[str]) -> list[str]:
         for column in set(columns) - set(self.columns):
-            fix = "Build it with a Segment stage." if column == "tokens" else ""
+            fix = " Build it with a Segment stage." if column == "tokens" else ""
             raise CorpusError(
-                f"{self.path} has no column '{column}', only {', '.join(self.columns)}. {fix}".strip()
+                f"{self.path} has no column '{column}', only {', '.join(self.columns)}.{fix}"
             )
         return list(columns)
 

@@ -3,9 +3,9 @@
 import os
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import orjson
 import pyarrow as pa
@@ -27,8 +27,7 @@ def export(
         raise SettingError(f"A corpus exports as {', '.join(FORMATS)}; not as '{format}'.")
     if format == "txt" and column not in schema.names:
         raise SettingError(f"No column '{column}'. Choose from {', '.join(schema.names)}.")
-    opened: Any = _replacing(Path(out)) if isinstance(out, str | os.PathLike) else nullcontext(out)
-    with opened as file:
+    with writing(out) as file:
         if format == "parquet":
             import pyarrow.parquet as pq
 
@@ -55,6 +54,10 @@ def _lines(column: pa.Array) -> memoryview:
         texts = pc.replace_substring_regex(column.cast(pa.string()), _LINE_BREAKS, " ")
     lines = spans_of(pc.binary_join_element_wise(texts.fill_null(""), "", "\n"))
     return lines.data[: lines.ends[-1]].data
+
+
+def writing(out: Destination) -> AbstractContextManager[IO[bytes]]:
+    return _replacing(Path(out)) if isinstance(out, str | os.PathLike) else nullcontext(out)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,19 @@ from pipeline.kernels.spans import frozen, spans_of
 from pipeline.kernels.words import WordTable
 from pipeline.stages.segment.tokens import split_plainly
 from pipeline.stages.segment.units import CHARACTERS
+
+
+class Match(NamedTuple):
+    word: str
+    distance: int
+    count: int  # type: ignore[assignment]
+
+
+def edit_distance(one: Sequence[str], other: Sequence[str]) -> int:
+    """The fewest insertions, deletions and replacements between two strings or lists of tokens."""
+    from rapidfuzz.distance import Levenshtein
+
+    return Levenshtein.distance(one, other)
 
 
 class Vocabulary:
@@ -35,6 +48,16 @@ class Vocabulary:
     def lookup(self, words: Any) -> np.ndarray:
         """The id of each string in a list or an Arrow array, or -1."""
         return self._table.find(spans_of(as_strings(words)))
+
+    def closest(self, word: str, top: int = 10, max_distance: int = 2) -> list[Match]:
+        """The words within `max_distance` edits of `word`: the nearest, then the commonest."""
+        from rapidfuzz import distance, process
+
+        scorer = distance.Levenshtein.distance
+        found = process.extract(
+            word, self.words, scorer=scorer, limit=top, score_cutoff=max_distance
+        )
+        return [Match(near, int(edits), int(self.counts[at])) for near, edits, at in found]
 
     def encode(self, column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The ids of all tokens, or of all characters of a string column, and each row's offset."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from pipeline.errors import InputError
-from pipeline.readers.csv.rows import ESCAPED, PLAIN, QUOTE, Dialect, cut_rows
+from pipeline.readers.csv.rows import DOUBTED, ESCAPED, IGNORED, PLAIN, QUOTE, Dialect, cut_rows
 from pipeline.readers.fields import OTHER_NAMES, TEXT_NAMES, Samples, folded
 from pipeline.readers.framing import LF, Text
 from pipeline.readers.options import ReadOptions
@@ -51,8 +51,12 @@ def recognise(text: Text, options: ReadOptions, likeliest: str) -> Layout | None
         if text.head_is_all:
             return None
         raise InputError(f"The first row of {text.name} is over 1 MiB long. Is it a table?")
-    if dialect.delimiter == ord("\t") and any(row.has_bare_quote for row in rows):
-        rows = _rows(text, dialect := dialect._replace(quoting=False))  # No writer quoted it.
+    if dialect.delimiter == ord("\t"):  # Most TSV files quote nothing.
+        if any(row.has_bare_quote for row in rows):
+            dialect = dialect._replace(quotes=IGNORED)
+        elif not any('"' in cell for row in rows for cell in row.cells):
+            dialect = dialect._replace(quotes=DOUBTED, width=_usual_width(rows))
+        rows = _rows(text, dialect)
 
     at = _header_row(rows, wanted, options.header, text.name)
     header = None if at is None else rows[at]
@@ -145,7 +149,8 @@ def _is_header(row: Row, body: list[list[str]], source: str) -> bool:
         return True
     if any(not _NAME.fullmatch(cell) or cell in below for cell, below in cells):
         return False
-    if _is_known(row) or any(_stands_out(cell, below) for cell, below in cells):
+    known = _names(row) & TEXT_NAMES or len(_names(row) & OTHER_NAMES) > 1
+    if known or any(_stands_out(cell, below) for cell, below in cells):
         return True
     raise InputError(
         f"Cannot tell whether line {row.line} of {source} ({', '.join(row.cells)}) names the "

@@ -16,12 +16,14 @@ from pipeline.readers.framing import CR, LF, Frame, after_break, find_any, is_bl
 QUOTE, _TAB, _BACKSLASH = b'"\t\\'
 #: A cell is plain, quoted, or quoted with doubled quotes inside.
 PLAIN, QUOTED, ESCAPED, UNCLOSED = range(4)
+#: A doubted quote is text if it would join lines that are each a full row.
+TRUSTED, DOUBTED, IGNORED = range(3)
 
 
 class Dialect(NamedTuple):
     #: A byte; LF for a file of one column.
     delimiter: int
-    quoting: bool = True
+    quotes: int = TRUSTED
     #: The cells in a row, or 0 if that is not known yet.
     width: int = 0
 
@@ -86,7 +88,7 @@ def _rows(
 def _cell(data: np.ndarray, start: int, row: int, dialect: Dialect, patient: bool) -> tuple:
     """Its content's start and end, its kind, where it ends, and the line breaks in it."""
     opening, kind = _past_spaces(data, start, dialect), PLAIN
-    if dialect.quoting and opening < len(data) and data[opening] == QUOTE:
+    if dialect.quotes != IGNORED and opening < len(data) and data[opening] == QUOTE:
         closing, breaks, escaped = _closing_quote(data, opening + 1)
         end = _past_spaces(data, min(closing + 1, len(data)), dialect)
         if closing == len(data) and patient:
@@ -94,7 +96,7 @@ def _cell(data: np.ndarray, start: int, row: int, dialect: Dialect, patient: boo
         closed = closing < len(data) and (
             end == len(data) or data[end] == dialect.delimiter or data[end] == LF or data[end] == CR
         )
-        if dialect.delimiter == _TAB:  # Most TSV files quote nothing.
+        if dialect.quotes == DOUBTED:
             closed = closed and not (breaks and _is_plain_rows(data, row, end, dialect.width))
         elif breaks or closing == len(data) or data[closing - 1] == _BACKSLASH:
             kind = UNCLOSED
@@ -136,7 +138,7 @@ def _is_plain_rows(data: np.ndarray, at: int, end: int, width: int) -> bool:
             return True
         if data[at] == _TAB:
             at, tabs = at + 1, tabs + 1
-        elif tabs == 0 or (width and tabs + 1 != width):
+        elif tabs + 1 != width:
             return False
         else:
             at, tabs = after_break(data, at), 0

@@ -17,6 +17,15 @@ _SALTS = {"target": 1, "tokens": 2, "tags": 3, "label": 4}
 _ANY_LABEL = np.uint64(0x5BD1E9955BD1E995)
 
 
+def context_prints(batch: pa.RecordBatch) -> np.ndarray:
+    """A fingerprint of each record's label and target; zeros if it has neither."""
+    prints = np.zeros((len(batch), 2), np.uint64)
+    for name in ("target", "label"):
+        if name in batch.schema.names:
+            absorb(prints, batch[name], _SALTS[name])
+    return prints
+
+
 class _Keys(NamedTuple):
     records: np.ndarray
     #: For each row with a label: its fingerprint apart from the label.

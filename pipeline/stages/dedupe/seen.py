@@ -10,22 +10,26 @@ from pipeline import limits
 from pipeline.kernels.intrinsics import prefetch
 from pipeline.kernels.jit import kernel
 from pipeline.stages.dedupe.bloom import FingerprintFilter
-from pipeline.stages.dedupe.runs import ENTRY_WIDTH, Run
+from pipeline.stages.dedupe.runs import Run, copy_value, has_key
 
 _ERROR_RATE = 0.01
+_SMALLEST_FILTER = 3000
 _RUNS_TO_MERGE = 4
 _LOOK_AHEAD = 8
 
 
 class Seen:
     """A Bloom filter answers "new". Each "maybe" is settled by the recent entries in memory or
-    the older ones on disk, so a false positive costs a look-up and never a record."""
+    the older ones on disk, so a false positive costs a look-up and never a record.
 
-    def __init__(self, scratch: Iterator[Path]) -> None:
-        self._scratch = scratch
-        self._bound = limits.FINGERPRINTS_IN_MEMORY
-        self._filter = FingerprintFilter(self._bound, _ERROR_RATE)
-        self._recent = np.empty((self._bound, ENTRY_WIDTH), uint64)
+    An entry is a key and then a value, of `words` uint64 each. A value never starts with 0.
+    """
+
+    def __init__(self, scratch: Iterator[Path], words: int = 2, in_memory: int = 0) -> None:
+        self._scratch, self._words = scratch, words
+        self._bound = in_memory or limits.FINGERPRINTS_IN_MEMORY
+        self._filter = FingerprintFilter(max(self._bound, _SMALLEST_FILTER), _ERROR_RATE)
+        self._recent = np.empty((self._bound, 2 * words), uint64)
         self._slots = np.zeros(2 << (self._bound - 1).bit_length(), np.int32)
         self._count = 0
         #: Runs by how often their entries have been merged.
@@ -33,10 +37,10 @@ class Seen:
 
     def admit(self, entries: np.ndarray) -> np.ndarray:
         """Add the new entries. Gives zeros for those, and for the rest the first one's value."""
-        values = np.zeros((len(entries), 2), uint64)
+        values = np.zeros((len(entries), self._words), uint64)
         for rows in self._making_room(len(entries)):
             maybe = rows.start + np.flatnonzero(self._filter.add_all(entries[rows]))
-            values[maybe] = self.find(entries[maybe])
+            values[maybe] = self._confirm(entries[maybe])
             self._count = _probe(
                 self._slots, self._recent, self._count, entries[rows], values[rows], True
             )
@@ -44,7 +48,13 @@ class Seen:
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The value of each key, or zeros."""
-        values = np.zeros((len(keys), 2), uint64)
+        values = np.zeros((len(keys), self._words), uint64)
+        maybe = np.flatnonzero(self._filter.has_all(keys))
+        values[maybe] = self._confirm(keys[maybe])
+        return values
+
+    def _confirm(self, keys: np.ndarray) -> np.ndarray:
+        values = np.zeros((len(keys), self._words), uint64)
         _probe(self._slots, self._recent, self._count, keys, values, False)
         open_rows = np.flatnonzero(values[:, 0] == 0)
         if len(open_rows) and self._levels:
@@ -69,7 +79,7 @@ class Seen:
             done += step
 
     def _spill(self) -> None:
-        run = Run(next(self._scratch), self._count, [self._recent])
+        run = Run(next(self._scratch), self._recent.shape, [self._recent])
         self._slots[:] = self._count = 0
         for level in self._levels:
             level.append(run)
@@ -82,7 +92,7 @@ class Seen:
         stored = sum(run.size for run in self._runs())
         if stored + self._bound > self._filter.capacity:
             del self._filter  # Two large filters should not be alive at once.
-            self._filter = FingerprintFilter(3 * stored, _ERROR_RATE)
+            self._filter = FingerprintFilter(3 * stored + self._bound, _ERROR_RATE)
             for run in self._runs():
                 for block in run.blocks():
                     self._filter.add_all(block)
@@ -98,19 +108,21 @@ def _probe(
     insert: bool,
 ) -> int:
     """Look up in `recent` the entries that have no value yet; with `insert`, add those missing."""
-    mask = uint64(len(slots) - 1)
+    mask, final = uint64(len(slots) - 1), len(entries) - 1
     for row in range(len(entries)):
-        prefetch(slots, entries[min(row + _LOOK_AHEAD, len(entries) - 1), 1] & mask)
-        slot = entries[row, 1] & mask
+        prefetch(slots, entries[min(row + 2 * _LOOK_AHEAD, final), 0] & mask)
+        soon = slots[entries[min(row + _LOOK_AHEAD, final), 0] & mask]
+        prefetch(recent, max(soon - 1, 0) * recent.shape[1])
+        slot = entries[row, 0] & mask
         while values[row, 0] == 0:
             at = slots[slot] - 1
             if at < 0:
                 if insert:
-                    for column in range(ENTRY_WIDTH):
+                    for column in range(recent.shape[1]):
                         recent[count, column] = entries[row, column]
                     slots[slot] = count = count + 1
                 break
-            if recent[at, 0] == entries[row, 0] and recent[at, 1] == entries[row, 1]:
-                values[row, 0], values[row, 1] = recent[at, 2], recent[at, 3]
+            if has_key(recent, at, entries, row):
+                copy_value(recent, at, values, row)
             slot = slot + uint64(1) & mask
     return count

@@ -23,7 +23,7 @@ class Normalize(Rewriter):
 
     lowercase: bool = False
 
-    respells = True
+    respells = reveals = True
 
     def rewrite(self, texts: pa.Array) -> pa.Array:
         cleaned, unusual, _ = clean(texts, self.lowercase)

@@ -82,7 +82,7 @@ def _clean(texts: Spans, actions: np.ndarray, lowercase: bool, out: _Output) -> 
             point, at = char_at(data, run_end)
             action = actions[point]
             before = _char_before(out.data, first, size)
-            after = char_at(data, at)[0] if at < end else 0
+            after = _char_after(data, at, end, actions, action)
             result = _replacement(action, point, before, after)
             if result == point:
                 out.unusual[row] |= action == UNUSUAL
@@ -125,6 +125,16 @@ def _char_before(data: np.ndarray, first: int, at: int) -> int:
     while data[at] & 0xC0 == 0x80:
         at -= 1
     return char_at(data, at)[0]
+
+
+@inline
+def _char_after(data: np.ndarray, at: int, end: int, actions: np.ndarray, action: int) -> int:
+    """Past the invisible characters, which must not sway the fate of the one with `action`."""
+    while at < end and action != REMOVE:
+        point, at = char_at(data, at)
+        if actions[point] != REMOVE and (actions[point] != JOINER or action == JOINER):
+            return point
+    return 0
 
 
 @inline
@@ -173,7 +183,8 @@ def _is_alphanumeric(point: int) -> bool:
 def _joins(point: int) -> bool:
     """Whether a joiner means something beside it: in Arabic and Indic scripts, and in emoji."""
     return (
-        0x600 <= point < 0x1E00
+        0x600 <= point < 0x1100
+        or 0x1780 <= point < 0x1E00
         or 0x2190 <= point < 0x2C00
         or point == 0xFE0F
         or 0x1F000 <= point < 0x20000

@@ -1,8 +1,8 @@
 """Text into tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +12,31 @@ from pipeline.columns import as_strings, token_column, with_columns
 from pipeline.errors import SettingError
 from pipeline.kernels.spans import gather
 from pipeline.readers.wordlists import WordList, read_word_list
+from pipeline.settings import check_choice
 from pipeline.stages.base import Stage, rewrite
-from pipeline.stages.segment import units
+from pipeline.stages.segment import matching, units
 from pipeline.stages.segment.lexicon import Entry, Lexicon, load_lexicon, parse_entry
 from pipeline.stages.segment.likeliest import cut_likeliest
+from pipeline.stages.segment.overlapping import cut_for_search, cut_full
+from pipeline.stages.segment.posseg import cut_with_tags
 from pipeline.stages.segment.tokens import Cuts, split_plainly
 
+Cutter = Callable[[pa.Array, Lexicon], Cuts]
+
 _PLAIN = {"whitespace": units.BETWEEN_SPACES, "char": units.VISIBLE_CHARACTERS}
-METHODS = ("mixed", "jieba", *_PLAIN)
+_BY_UNITS: dict[str, Cutter] = {
+    "mixed": cut_likeliest,
+    "forward": partial(matching.cut_longest, direction=matching.FORWARD),
+    "backward": partial(matching.cut_longest, direction=matching.BACKWARD),
+    "bidirectional": partial(matching.cut_longest, direction=matching.BIDIRECTIONAL),
+}
+_AS_JIEBA: dict[str, Cutter] = {
+    "jieba": cut_likeliest,
+    "frequency": partial(cut_likeliest, guess=False),
+    "full": cut_full,
+    "search": cut_for_search,
+}
+SEGMENTERS = (*_BY_UNITS, *_AS_JIEBA, "posseg", *_PLAIN)
 _BYTES_AT_ONCE = 1 << 20
 
 
@@ -28,22 +45,27 @@ class Segment(Stage):
     """Adds `tokens`, and `target_tokens` for a target. Tokens that the input gave stay as they are.
 
     `mixed` makes jieba's cuts in Chinese and keeps Latin words, numbers, URLs, e-mail addresses
-    and emoji whole. `jieba` gives what `jieba.lcut` gives, less whitespace. `user_dict` is a file,
-    or a list of files and lines, in jieba's format: `word [frequency] [tag]`.
+    and emoji whole. `jieba` gives what `jieba.lcut` gives, less whitespace. `posseg` also adds
+    `tags`. `user_dict` is a file, or a list of files and lines, of `word [frequency] [tag]`.
     """
 
     method: str = "mixed"
     user_dict: WordList = ()
 
-    gives = ("tokens",)
     changes_text = True
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise SettingError(f"No segmenter '{self.method}'. Choose from {', '.join(METHODS)}.")
+        check_choice("The segmenter", self.method, SEGMENTERS)
         self.user_dict = read_word_list(self.user_dict)
         if self.user_dict and self.method in _PLAIN:
             raise SettingError(f"The {self.method} segmenter uses no dictionary. Choose mixed.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lexicon"}
+
+    @property
+    def gives(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("tokens", "tags") if self.method == "posseg" else ("tokens",)
 
     def after(self, earlier: Sequence[Stage]) -> Self:
         if any(isinstance(stage, Segment) for stage in earlier):
@@ -51,18 +73,19 @@ class Segment(Stage):
         if not self.user_dict:
             return self
         bound = replace(self)
-        words, frequencies = zip(*self._entries, strict=True)
-        entries = zip(rewrite(words, earlier), frequencies, strict=True)
-        bound._entries = tuple(entry for entry in entries if entry[0])
+        words = rewrite([entry.word for entry in self._entries], earlier)
+        pairs = zip(self._entries, words, strict=True)
+        bound._entries = tuple(entry._replace(word=word) for entry, word in pairs if word)
         return bound
 
     def apply(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        names = batch.schema.names
-        columns = {
-            tokens: token_column(*self._cuts(batch[text].fill_null("")))
-            for text, tokens in (("text", "tokens"), ("target", "target_tokens"))
-            if text in names and tokens not in names
-        }
+        names, columns = batch.schema.names, {}
+        if "tokens" not in names and self.method == "posseg":
+            cuts, columns["tags"] = cut_with_tags(batch["text"], self._entries)
+            columns["tokens"] = token_column(*cuts)
+        for text, tokens in (("text", "tokens"), ("target", "target_tokens")):
+            if text in names and tokens not in (*names, *columns):
+                columns[tokens] = token_column(*self._cuts(batch[text].fill_null("")))
         return with_columns(batch, **columns)
 
     def cut(self, text: str) -> list[str]:
@@ -89,7 +112,9 @@ class Segment(Stage):
     def _cuts(self, texts: pa.Array) -> Cuts:
         if self.method in _PLAIN:
             return split_plainly(texts, _PLAIN[self.method])
-        return cut_likeliest(texts, self._lexicon)
+        if self.method == "posseg":
+            return cut_with_tags(texts, self._entries)[0]
+        return (_BY_UNITS | _AS_JIEBA)[self.method](texts, self._lexicon)
 
     @cached_property
     def _entries(self) -> tuple[Entry, ...]:
@@ -97,4 +122,4 @@ class Segment(Stage):
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return load_lexicon(self.method == "mixed", self._entries)
+        return load_lexicon(self.method in _BY_UNITS, self._entries)

@@ -7,9 +7,10 @@ import numpy as np
 from pipeline.kernels.jit import inline
 from pipeline.kernels.spans import Spans, char_at
 from pipeline.kernels.words import find_word
-from pipeline.stages.segment.lexicon import Lexicon
+from pipeline.stages.segment.lexicon import BANNED, Lexicon
+from pipeline.stages.segment.tokens import TokenBuffer
 from pipeline.stages.segment.trie import child
-from pipeline.stages.segment.units import EMOJI, HAN, SIGN, unit_end
+from pipeline.stages.segment.units import EMOJI, HAN, SIGN, SPACE, unit_end
 
 #: Words up to this long are looked up at every position, without a branch to mispredict.
 SHORT = 4
@@ -76,3 +77,31 @@ def find_short_words(nodes: np.ndarray, lattice: Lattice, count: int) -> None:
         for i in range(count):
             code = lattice.codes[i + level + 1]
             lattice.nodes[level, i] = child(nodes, lattice.nodes[level - 1, i], code)
+
+
+@inline
+def weight_of(lexicon: Lexicon, lattice: Lattice, first: int, last: int) -> float:
+    node = lattice.codes[first]
+    for i in range(first + 1, last):
+        node = child(lexicon.nodes, node, lattice.codes[i])
+    return lexicon.nodes[node].weight
+
+
+@inline
+def next_word(lexicon: Lexicon, lattice: Lattice, i: int, node: int, size: int) -> tuple[int, int]:
+    """The node and size of the next longer word at unit `i`, from those of a prefix; or node 0."""
+    while node:
+        node, size = child(lexicon.nodes, node, lattice.codes[i + size]), size + 1
+        if lexicon.nodes[node].weight > BANNED:
+            break
+    return node, size
+
+
+@inline
+def emit(lattice: Lattice, i: int, tokens: TokenBuffer, total: int) -> tuple[int, int]:
+    """Write the word chosen at unit `i`, unless it is a space. Gives the new total and unit."""
+    unit = np.uintp(i)
+    following = i + abs(lattice.lengths[unit])
+    tokens.starts[np.uintp(total)] = lattice.offsets[unit]
+    tokens.ends[np.uintp(total)] = lattice.offsets[np.uintp(following)]
+    return total + (lattice.kinds[unit] != SPACE), following

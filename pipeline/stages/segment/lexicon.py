@@ -21,16 +21,20 @@ from pipeline.stages.segment import units
 from pipeline.stages.segment.tokens import split_plainly
 from pipeline.stages.segment.trie import build_trie
 
-#: A word and its frequency; None asks for one that is just high enough to keep the word whole.
-Entry = tuple[str, int | None]
-
 #: The weight of a word with frequency 0: never chosen, and split if the HMM proposes it.
 BANNED = -1e300
 _IMPOSSIBLE = -3.14e100
 _STATES = "BEMS"
 # After a Latin word only a common tag counts as one, so that "new york" stays an entry.
 _TAG = r"(?<![a-zA-Z \t])[ \t]+[a-z]+|[ \t]+(?:n[rstz]?|vn?|eng)"
-_ENTRY = re.compile(rf"(.+?)(?:[ \t]+([0-9]+))?(?:{_TAG})?", re.DOTALL)
+_ENTRY = re.compile(rf"(.+?)(?:[ \t]+([0-9]+))?({_TAG})?", re.DOTALL)
+
+
+class Entry(NamedTuple):
+    word: str
+    #: None asks for one that is just high enough to keep the word whole.
+    frequency: int | None
+    tag: str | None
 
 
 class Lexicon(NamedTuple):
@@ -50,8 +54,8 @@ class Lexicon(NamedTuple):
 
 def parse_entry(line: str) -> Entry:
     """A line of a dictionary file: `word [frequency] [tag]`."""
-    word, frequency = _ENTRY.fullmatch(line).groups()  # type: ignore[union-attr]
-    return word, None if frequency is None else int(frequency)
+    word, frequency, tag = _ENTRY.fullmatch(line).groups()  # type: ignore[union-attr]
+    return Entry(word, None if frequency is None else int(frequency), tag and tag.strip())
 
 
 @lru_cache(maxsize=4)
@@ -71,7 +75,7 @@ def load_lexicon(mixed: bool, entries: tuple[Entry, ...] = ()) -> Lexicon:
         long_units.arrays,
         tables["nodes"],
         float(tables["unknown_weight"]),
-        any(frequency == 0 for _, frequency in entries),
+        any(entry.frequency == 0 for entry in entries),
         **hmm,
     )
 
@@ -79,12 +83,6 @@ def load_lexicon(mixed: bool, entries: tuple[Entry, ...] = ()) -> Lexicon:
 def jieba_file(name: str) -> Path:
     """A file of the installed jieba, found without importing it."""
     return Path(str(find_spec("jieba").origin)).parent / name  # type: ignore[union-attr]
-
-
-def import_jieba() -> Any:
-    with warnings.catch_warnings(action="ignore"):  # It uses retired parts of setuptools.
-        import jieba
-    return jieba
 
 
 def _hmm_tables() -> Tables:
@@ -138,16 +136,24 @@ def _dictionary_tables(mixed: bool, entries: Sequence[Entry]) -> Tables:
 
 
 def _with_frequencies(entries: Sequence[Entry]) -> Iterator[tuple[str, int]]:
-    """Fill in missing frequencies as jieba would, with a tokenizer that nobody else sees."""
-    if all(frequency is not None for _, frequency in entries):
-        yield from entries  # type: ignore[misc]
-        return
-    tokenizer = import_jieba().Tokenizer()
+    """Missing frequencies are filled in as jieba would."""
+    given = [entry.frequency for entry in entries if entry.frequency is not None]
+    frequencies = given if len(given) == len(entries) else private_jieba(entries)[1]
+    return zip((entry.word for entry in entries), frequencies, strict=True)
+
+
+def private_jieba(entries: Sequence[Entry]) -> tuple[Any, list[int]]:
+    """A jieba tokenizer that shares no state or cache, and the frequency it gave each entry."""
+    with warnings.catch_warnings(action="ignore"):  # It uses retired parts of setuptools.
+        import jieba
+
+    tokenizer, frequencies = jieba.Tokenizer(), []
     tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(jieba_file("dict.txt").open("rb"))
     tokenizer.initialized = True
-    for word, frequency in entries:
+    for word, frequency, tag in entries:
         if frequency == 0:  # jieba would ban it in every tokenizer of the process.
             tokenizer.FREQ[word] = 0
         else:
-            tokenizer.add_word(word, frequency)
-        yield word, tokenizer.FREQ[word]
+            tokenizer.add_word(word, frequency, tag)
+        frequencies.append(tokenizer.FREQ[word])
+    return tokenizer, frequencies

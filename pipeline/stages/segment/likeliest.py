@@ -11,10 +11,12 @@ from pipeline.kernels.spans import Spans, char_at, spans_of
 from pipeline.stages.segment.lattice import (
     SHORT,
     Lattice,
+    emit,
     empty_lattice,
     find_short_words,
     is_gap,
     read_units,
+    weight_of,
 )
 from pipeline.stages.segment.lexicon import BANNED, Lexicon
 from pipeline.stages.segment.tokens import Cuts, TokenBuffer, finished, token_buffer
@@ -22,7 +24,7 @@ from pipeline.stages.segment.trie import child
 from pipeline.stages.segment.units import (
     FIRST_HAN,
     HAN,
-    SPACE,
+    LETTER,
     digits_end,
     is_alphanumeric,
     is_digit,
@@ -33,15 +35,18 @@ _BEGIN, _END, _MIDDLE, _SINGLE = range(4)
 _BEFORE = np.array([[_END, _SINGLE], [_BEGIN, _MIDDLE], [_BEGIN, _MIDDLE], [_END, _SINGLE]])
 
 
-def cut_likeliest(texts: pa.Array, lexicon: Lexicon) -> Cuts:
+def cut_likeliest(texts: pa.Array, lexicon: Lexicon, guess: bool = True) -> Cuts:
+    """Without `guess`, the HMM is left out."""
     spans = spans_of(texts)
     tokens = token_buffer(spans)
-    _cut(spans, lexicon, empty_lattice(spans), tokens)
+    _cut(spans, lexicon, guess, empty_lattice(spans), tokens)
     return finished(spans, tokens)
 
 
 @kernel
-def _cut(texts: Spans, lexicon: Lexicon, lattice: Lattice, tokens: TokenBuffer) -> None:
+def _cut(
+    texts: Spans, lexicon: Lexicon, guess: bool, lattice: Lattice, tokens: TokenBuffer
+) -> None:
     tokens.offsets[0] = total = 0
     for row in range(len(texts.starts)):
         at, end = np.int64(texts.starts[row]), np.int64(texts.ends[row])
@@ -52,20 +57,13 @@ def _cut(texts: Spans, lexicon: Lexicon, lattice: Lattice, tokens: TokenBuffer) 
             i = 0
             while i < count:
                 if _is_loose(lattice, i) & _is_loose(lattice, i + 1):
-                    _join_loose_units(texts.data, lexicon, lattice, i)
+                    if guess:
+                        _join_loose_units(texts.data, lexicon, lattice, i)
+                    else:
+                        _join_letters(lattice, i)
                 total, i = emit(lattice, i, tokens, total)
             at = np.int64(lattice.offsets[count])
         tokens.offsets[row + 1] = total
-
-
-@inline
-def emit(lattice: Lattice, i: int, tokens: TokenBuffer, total: int) -> tuple[int, int]:
-    """Write the word chosen at unit `i`, unless it is a space. Gives the new total and unit."""
-    unit = np.uintp(i)
-    following = i + abs(lattice.lengths[unit])
-    tokens.starts[np.uintp(total)] = lattice.offsets[unit]
-    tokens.ends[np.uintp(total)] = lattice.offsets[np.uintp(following)]
-    return total + (lattice.kinds[unit] != SPACE), following
 
 
 @inline
@@ -102,11 +100,11 @@ def _is_loose(lattice: Lattice, i: int) -> bool:
 
 
 @inline
-def _weight(lexicon: Lexicon, lattice: Lattice, first: int, last: int) -> float:
-    node = lattice.codes[first]
-    for i in range(first + 1, last):
-        node = child(lexicon.nodes, node, lattice.codes[i])
-    return lexicon.nodes[node].weight
+def _join_letters(lattice: Lattice, first: int) -> None:
+    last = first
+    while _is_loose(lattice, last) and lattice.kinds[last] >= LETTER:
+        last += 1
+    lattice.lengths[first] = max(last - first, 1)
 
 
 @inline
@@ -116,7 +114,7 @@ def _join_loose_units(data: np.ndarray, lexicon: Lexicon, lattice: Lattice, firs
     while _is_loose(lattice, last):
         lattice.lengths[last] = -1
         last += 1
-    if _weight(lexicon, lattice, first, last) > BANNED:
+    if weight_of(lexicon, lattice, first, last) > BANNED:
         return  # A word that lost to its own characters.
     while first < last:
         han, stop = lattice.kinds[first] == HAN, first + 1
@@ -154,7 +152,7 @@ def _join_by_hmm(
     word_end = last
     for i in range(last - 1, first - 1, -1):
         if state == _BEGIN or state == _SINGLE or i == first:
-            if not (lexicon.has_bans and _weight(lexicon, lattice, i, word_end) == BANNED):
+            if not (lexicon.has_bans and weight_of(lexicon, lattice, i, word_end) == BANNED):
                 lattice.lengths[i] = i - word_end
             word_end = i
         state = _BEFORE[state, lattice.states[i] >> state & 1]

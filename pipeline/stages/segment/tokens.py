@@ -18,8 +18,9 @@ class TokenBuffer(NamedTuple):
     offsets: np.ndarray
 
 
-def token_buffer(texts: Spans, per_byte: int = 1) -> TokenBuffer:
-    size = per_byte * int(texts.ends[-1] - texts.starts[0]) + 1 if len(texts.starts) else 0
+def token_buffer(texts: Spans, room: int = 0) -> TokenBuffer:
+    """For `room` tokens, or else one for each byte."""
+    size = 1 + (room or int(texts.ends[-1] - texts.starts[0]) if len(texts.starts) else 0)
     rows = len(texts.starts) + 1
     return TokenBuffer(allocate(size, np.int32), allocate(size, np.int32), allocate(rows, np.int32))
 

@@ -1,0 +1,1 @@
+"""Stages that drop records for what their text is like."""

@@ -1,0 +1,72 @@
+import random
+import unicodedata
+
+import pytest
+
+from pipeline import Normalize, Segment, from_records
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("好，行！（对）等等……", "10²米", "1½杯", "①2号", "他叫王乾", "Mixed Case ﬁ ™"),
+        *("👨‍👩‍👧", "می‌خواهم", "two\n\nparagraphs"),
+    ],
+)
+def test_what_stays(text):
+    assert Normalize().text(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("增长１２．５％的ＧＤＰ", "增长12.5%的GDP"),
+        ("１．ＧＤＰ增长．", "1．GDP增长．"),
+        ("cafe\u0301", "café"),
+        ("cafe\u200b\u0301", "café"),
+        ("\ufeff \u3000a \t\u00a0b\0\x07 ", "a b"),
+        ("a\r\nb\rc\u2028d", "a\nb\nc\nd"),
+        ("中\u200b文\u200d字", "中文字"),
+    ],
+)
+def test_what_changes(text, expected):
+    assert Normalize().text(text) == expected
+
+
+def test_lowercase():
+    assert Normalize(lowercase=True).text("ＧＤＰ École ΟΔΟΣ") == "gdp école οδος"
+
+
+def test_full_width_numbers_become_tokens():
+    (record,) = from_records(["增长１２．５％的ＧＤＰ"]) | Normalize() | Segment()
+    assert record["tokens"] == ["增长", "12.5%", "的", "GDP"]
+
+
+def test_a_record_with_nothing_left_is_dropped(column):
+    stream = from_records(["\u200b ", "text"]) | Normalize()
+    assert column(stream) == ["text"]
+    assert stream.counts.dropped == {"empty": 1}
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_random_text_comes_out_composed_and_settled(lowercase):
+    draw, normalize = random.Random(0), Normalize(lowercase)
+    alphabet = "aE１Ｚ．％好é\u0301\u0323\u212b\u1100\u1161 \t\n\r\u3000\u200b\u200d\0👩"
+    for _ in range(3000):
+        text = "".join(draw.choices(alphabet, k=draw.randint(0, 10)))
+        once = normalize.text(text)
+        assert unicodedata.is_normalized("NFC", once)
+        assert once == once.strip()
+        assert "  " not in once
+        assert normalize.text(once) == once, ascii(text)
+        traced, offsets = normalize.trace(text)
+        assert traced == once
+        assert len(offsets) == len(once) + 1
+        assert offsets == sorted(offsets)
+
+
+def test_spans_lead_back_to_the_original():
+    text = " 增长\u200b１２．５％， cafe\u0301  ＧＤＰ "
+    normal, offsets = Normalize().trace(text)
+    found = [text[offsets[a] : offsets[b]] for a, b in Segment().spans(normal)]
+    assert found == ["增长\u200b", "１２．５％", "，", "cafe\u0301", "ＧＤＰ"]
