@@ -35,6 +35,7 @@ def _network(
     heads: Annotated[int | None, _model("A transformer's attention heads.")] = None,
     context: Annotated[int | None, _model("Tokens that nnlm or transformer look at.")] = None,
     order: Annotated[int | None, _model("The n of ngram.")] = None,
+    cache: Annotated[int | None, _model("Favour words among this many recent ones.")] = None,
     dropout: Annotated[float | None, _model("The share of features to drop.")] = None,
     word_dropout: Annotated[float | None, _model("The share of input words to drop.")] = None,
     weight_dropout: Annotated[float | None, _model("The same for recurrent weights.")] = None,

@@ -48,6 +48,7 @@ def _neural(arch: str, tokens: int, words: int, given: dict[str, Any]) -> dict[s
         "batch_size": 64 if tokens > _LARGE else min(32, max(2, round(math.sqrt(tokens) / 20))),
         "window": 32,
         "samples": 1000,
+        "cache": 0,
         "epochs": epochs,
         "schedule": "linear",
         "warmup": 0.02,

@@ -12,6 +12,7 @@ import torch
 import xxhash
 
 from pipeline import Corpus, CorpusError, InputError, Tokenizer, Vocabulary, read
+from trainers.generator.cache import with_cache
 from trainers.generator.filter import PerplexityFilter
 from trainers.generator.network import Network, Shape
 from trainers.generator.ngram import KneserNey
@@ -135,7 +136,8 @@ class Generator:
             module = KneserNey(weights)
         else:
             with seeded(torch.device("cpu"), 0):  # Loading must not move the caller's generator.
-                module = Network(pick(Shape, settings), codec.special.end + 1)
+                network = Network(pick(Shape, settings), codec.special.end + 1)
+            module = with_cache(network, settings["cache"])
             module.load_state_dict(weights)
         return cls(module, codec, settings, [Epoch(*epoch) for epoch in documents["history"]])
 

@@ -14,6 +14,7 @@ import xxhash
 
 from pipeline import Corpus, SettingError, Vocabulary
 from trainers.batches.windows import WindowDataset
+from trainers.generator.cache import with_cache
 from trainers.generator.defaults import ARCHITECTURES, MAX_VOCABULARY, choose_settings
 from trainers.generator.learner import GeneratorLearner, target_counts
 from trainers.generator.model import KIND, Generator
@@ -26,7 +27,7 @@ from trainers.generator.text import COLUMNS, Codec
 from trainers.saved import ModelFolder
 from trainers.training import Epoch, Plan, fit
 from trainers.training.autograd import Optimization
-from trainers.training.checks import check_choice, check_positive, pick
+from trainers.training.checks import check_choice, check_not_negative, check_positive, pick
 from trainers.training.hardware import choose_device, memory_errors, seeded, threads
 from trainers.training.holdout import hold_out, open_corpus
 from trainers.vectors.model import WordVectors
@@ -34,7 +35,7 @@ from trainers.vectors.model import WordVectors
 log = logging.getLogger("trainers")
 
 _MAX_COUNTED_TOKENS = 120_000_000
-_SIZES = ("batch_size", "window", "dimension", "hidden", "layers", "context", "order")
+_SIZES = ("batch_size", "window", "dimension", "hidden", "layers", "context", "cache", "order")
 
 
 def train_generator(
@@ -87,7 +88,8 @@ def train_generator(
             module, history = _count_ngrams(data, settings["order"])
         else:
             plan, learner = pick(Plan, settings), _make_learner(data, settings, vectors, where)
-            module, history = learner.network, fit(learner, plan, folder, identity, progress)
+            history = fit(learner, plan, folder, identity, progress)
+            module = with_cache(learner.network, settings["cache"])
         generator = Generator(module.cpu(), data.codec, settings, history)
         generator.write(folder)
     return generator
@@ -158,6 +160,7 @@ def _make_learner(
     shape, optimization = pick(Shape, settings), pick(Optimization, settings)
     lanes, window, samples = (settings[name] for name in ("batch_size", "window", "samples"))
     check_positive(batch_size=lanes, window=window, samples=samples)
+    check_not_negative(cache=settings["cache"])
     vocabulary, column = data.codec.vocabulary, COLUMNS[data.codec.unit]
     batches = WindowDataset(
         data.train, lanes, window, column=column, vocabulary=vocabulary, seed=optimization.seed
@@ -169,8 +172,9 @@ def _make_learner(
     if vectors is not None:
         _start_from(vectors, vocabulary, network.embedding.weight.data)
     sampler = CandidateSampler(counts.to(device), samples, lanes * window)
+    model = with_cache(network, settings["cache"])
     return GeneratorLearner(
-        network, batches, optimization, device, sampler, lambda: data.loss(network, data.valid)
+        network, batches, optimization, device, sampler, lambda: data.loss(model, data.valid)
     )
 
 
