@@ -67,10 +67,15 @@ def compare(data: Path, work: Path, rows: Sequence[Row]) -> None:
         text, corpus = prepare(data, work, row.language, row.line_words)
         seconds = _ours(row, corpus, work)
         peer_seconds, peer = (_fasttext if row.ngrams else _gensim)(row, text)
-        scores = (_scores(m, data, row.language) for m in (trainers.load(work / "model"), peer))
-        times = f"{seconds:.1f} s", f"{peer_seconds:.1f} s", f"{peer_seconds / seconds:.1f}x"
-        table.append([row, row.epochs, *times, *scores])
-    print_table(["Work", "Epochs", "Ours", "Peer", "Ratio", "Our scores", "Peer's scores"], table)
+        model = trainers.load(work / "model")
+        times = (
+            f"{each:.1f} s, {peer_seconds / each:.1f}x"
+            for each in (model.history[-1].seconds, seconds)
+        )
+        scores = (_scores(each, data, row.language) for each in (model, peer))
+        table.append([row, row.epochs, f"{peer_seconds:.1f} s", *times, *scores])
+    timed = "Peer's training", "Our training", "Our whole command"
+    print_table(["Work", "Epochs", *timed, "Our scores", "Peer's scores"], table)
     for language in dict.fromkeys(row.language for row in rows):
         print(f"{language} scores: {', '.join(TESTS[language])}.")
     print("The peer is fastText with subwords, and otherwise gensim in corpus_file mode.")

@@ -88,10 +88,11 @@ def train_glove(
 def import_vectors(
     file: Annotated[str, Argument(help="Word2vec text or binary, or GloVe text.")],
     out: Out,
+    encoding: Annotated[str | None, Option(help="Of a text file. [default: detect]")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a model from a file of word vectors."""
-    _summarize(trainers.import_vectors(file, out), out, as_json)
+    _summarize(trainers.import_vectors(file, out, encoding), out, as_json)
 
 
 def similar(

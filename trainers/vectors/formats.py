@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -34,7 +35,7 @@ def write_vectors(path: str | Path, format: str, words: list[str], vectors: np.n
         raise CorpusmillError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def read_vectors(path: str | Path) -> tuple[list[str], np.ndarray]:
+def read_vectors(path: str | Path, encoding: str | None = None) -> tuple[list[str], np.ndarray]:
     """The words and vectors of a binary or text file. A text file needs no header."""
     try:
         with fsspec.open(str(path), compression="infer", expand=False) as file:
@@ -43,9 +44,10 @@ def read_vectors(path: str | Path) -> tuple[list[str], np.ndarray]:
             if header and not _is_text(file.readline(1 << 20), int(header[2])):
                 file.seek(start)
                 return _collect(path, _binary_entries(file, int(header[1]), int(header[2])))
-        return _collect(path, _text_entries(path))
-    except (OSError, EOFError, ValueError) as error:
-        raise InputError(f"Cannot read vectors from {path}: {error}.") from None
+        return _collect(path, _text_entries(path, encoding))
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        problem = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read vectors from {path}: {problem}.") from None
 
 
 def _without_spaces(words: list[str]) -> Iterator[str]:
@@ -83,17 +85,18 @@ def _binary_entries(file: io.BufferedIOBase, count: int, dimension: int) -> Entr
         raise ValueError(f"it holds more than the {count} words that its header gives")
 
 
-def _text_entries(path: str | Path) -> Entries:
-    lines = ((n, line) for n, line in enumerate(read_lines(path), 1) if line.strip())
+def _text_entries(path: str | Path, encoding: str | None) -> Entries:
+    lines = (line for line in read_lines(path, encoding) if line.strip())
     if (first := next(lines, None)) is None:
         return
-    header = re.fullmatch(_HEADER, first[1])
-    dimension, count = int(header[2]) if header else len(first[1].split()) - 1, 0
-    for number, line in lines if header else chain([first], lines):
+    header = re.fullmatch(_HEADER, first)
+    dimension, count = int(header[2]) if header else len(first.split()) - 1, 0
+    for line in lines if header else chain([first], lines):
         try:
             yield _text_entry(line, dimension)
         except ValueError:
-            raise ValueError(f"line {number} is not a word and its {dimension} numbers") from None
+            problem = f"is not a word and its {dimension} numbers"
+            raise ValueError(f"the line that starts {line[:30]!r} {problem}") from None
         count += 1
     if header and count != int(header[1]):
         raise ValueError(f"its header gives {header[1]} words, but it holds {count}")

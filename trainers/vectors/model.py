@@ -211,9 +211,11 @@ class WordVectors:
         )
 
 
-def import_vectors(path: str | Path, out: str | Path | None = None) -> WordVectors:
+def import_vectors(
+    path: str | Path, out: str | Path | None = None, encoding: str | None = None
+) -> WordVectors:
     """Read a word2vec text or binary file, or GloVe text, and save it in the folder `out`."""
-    words, vectors = formats.read_vectors(path)
+    words, vectors = formats.read_vectors(path, encoding)
     vocabulary = Vocabulary(words, np.zeros(len(words), np.int64))
     model = WordVectors(vocabulary, {"vectors": vectors}, {"algorithm": "imported"})
     with ModelFolder(out) as folder:

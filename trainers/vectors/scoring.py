@@ -4,27 +4,16 @@ Letter case is ignored, and the commonest spelling of a word stands for it. An i
 word is left out of the score and counted against the coverage.
 """
 
-import csv
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pipeline import InputError, SettingError, Vocabulary, read_lines
+from pipeline import SettingError, Vocabulary
+from trainers.vectors.questions import Pair, Question, read_questions
 
 ANALOGY_WORDS = 30_000  # Questions and answers come from this many of the commonest words.
-
-Pair = tuple[str, str, float]
-Question = tuple[str, list[str]]  # Its section, and its four words.
-
-
-class _Row(NamedTuple):
-    line: int
-    section: str
-    fields: list[str]
-    rating: float | None
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -48,7 +37,7 @@ def evaluate(
     words, vectors = [vocabulary.words[i].casefold() for i in order], unit_vectors[order]
     files = {}
     for path in paths:
-        pairs, questions = _read(path, **reading)
+        pairs, questions = read_questions(path, **reading)
         if pairs:
             files[str(path)] = _score_pairs(pairs, words, vectors)
         else:
@@ -60,45 +49,6 @@ def evaluate(
         if scores := [each[key] for each in files.values() if each.get(key) is not None]:
             means[key] = sum(scores) / len(scores)
     return means | files
-
-
-def _read(path: str | Path, **reading: Any) -> tuple[list[Pair], list[Question]]:
-    """A file holds pairs if most lines have a number in third place, and otherwise analogies."""
-    rows, section = [], ""
-    for number, line in enumerate(map(str.strip, read_lines(path, **reading)), 1):
-        if line.startswith(": "):
-            section = line[2:].strip()
-        elif line.strip(",;") and not line.startswith("#"):
-            fields = _fields(line.casefold())
-            rows.append(_Row(number, section, fields, _rating(fields)))
-    if not rows:
-        raise InputError(f"{path} holds no word pairs and no analogies.")
-    if 2 * sum(row.rating is not None for row in rows) >= len(rows):
-        rows = rows[rows[0].rating is None :]  # Skip a header.
-        _refuse(path, [row for row in rows if row.rating is None])
-        return [(row.fields[0], row.fields[1], row.rating or 0) for row in rows], []
-    _refuse(path, [row for row in rows if len(row.fields) != 4])
-    return [], [(row.section, row.fields) for row in rows]
-
-
-def _refuse(path: str | Path, misfits: list[_Row]) -> None:
-    if misfits:
-        raise InputError(
-            f"{path}, line {misfits[0].line}: every line must hold two words and a rating, "
-            "or every line the four words of an analogy."
-        )
-
-
-def _fields(line: str) -> list[str]:
-    for delimiter in "\t,;":
-        if len(fields := next(csv.reader([line], delimiter=delimiter))) >= 3:
-            return [field.strip() for field in fields]
-    return line.split()
-
-
-def _rating(fields: list[str]) -> float | None:
-    is_rated = len(fields) > 2 and re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", fields[2])
-    return float(fields[2]) if is_rated else None
 
 
 def _first_places(words: list[str]) -> dict[str, int]:

@@ -38,9 +38,10 @@ def train_word2vec(
     corpus, valid = open_corpus(corpus), None if valid is None else open_corpus(valid)
     earlier = WordVectors.load(start_from) if isinstance(start_from, str | Path) else start_from
     settings = _settings(options, earlier)
-    vocabulary = settings.vocabulary(corpus)
+    vocabulary = present = settings.vocabulary(corpus)
     if earlier is not None:
-        vocabulary = _extend(earlier.vocabulary, vocabulary, corpus.vocabulary(settings.column))
+        present = _extend(earlier.vocabulary, present, corpus.vocabulary(settings.column))
+        vocabulary = _with_earlier_counts(present, earlier.vocabulary)
     plan = Plan(epochs=settings.epoch_count(vocabulary, usual=5))
     identity = [
         settings.identity(corpus),
@@ -51,15 +52,14 @@ def train_word2vec(
         if model := WordVectors.finished(folder, identity, workers):
             return model
         subwords = Subwords.learn(vocabulary.words, settings.ngrams) if settings.subwords else None
-        learner = _learner_class(settings)(corpus, valid, vocabulary, subwords, settings, workers)
+        learner = _learner_class(settings)(corpus, valid, present, subwords, settings, workers)
         if earlier is not None:
             _copy_weights(earlier, learner, subwords)
-            vocabulary = _with_earlier_counts(vocabulary, earlier.vocabulary)
         log.info(
             "Training %s vectors for %s words on %s tokens, %d epochs; %s.",
             settings.algorithm,
             f"{len(vocabulary):,}",
-            f"{learner.tokens:,}",
+            f"{present.counts.sum():,}",
             plan.epochs,
             "nothing is held out" if valid is None else "the best on the validation corpus is kept",
         )

@@ -9,13 +9,15 @@ from pipeline import Corpus, SettingError, Vocabulary
 from trainers.batches.context_sampler import ContextSampler
 from trainers.batches.order import derive_key
 from trainers.training import Rate, Report
-from trainers.training.checks import check_choice, check_positive
+from trainers.training.checks import check_choice, check_positive, check_share
 from trainers.vectors.examples import ALGORITHMS, Examples, examples_from
 from trainers.vectors.fused import fused_step
 from trainers.vectors.fused_subwords import subword_step
 from trainers.vectors.learner import VectorLearner, VectorSettings
 from trainers.vectors.noise import Noise
 from trainers.vectors.subwords import Lengths, Subwords
+
+MAX_NEGATIVES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +34,12 @@ class Word2VecSettings(VectorSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("algorithm", self.algorithm, ALGORITHMS)
-        check_positive(negatives=self.negatives, learning_rate=self.learning_rate)
+        check_positive(learning_rate=self.learning_rate)
+        check_share(sample=self.sample)
+        if not 1 <= self.negatives <= MAX_NEGATIVES:
+            raise SettingError(
+                f"negatives must be from 1 to {MAX_NEGATIVES}, not {self.negatives}."
+            )
         if self.ngrams is not None and not (self.subwords and 0 < self.ngrams[0] <= self.ngrams[1]):
             raise SettingError("ngrams is the shortest and the longest length, and needs subwords.")
 
@@ -66,7 +73,7 @@ class Word2VecLearner(VectorLearner):
             vocabulary=vocabulary,
             seed=settings.seed,
         )
-        self.settings, self.tokens = settings, int(vocabulary.counts.sum())
+        self.settings = settings
         self._sampler = sampler(corpus)
         self._valid = None if valid is None else sampler(valid)
         self.noise = Noise(vocabulary.counts, settings.negatives, settings.seed)

@@ -73,6 +73,8 @@ def test_scores_equal_gensims(twins, tmp_path, monkeypatch):
         "w1 w2 1\nw3  词 3\n\nw4 w5 2.5".encode(),
         'Word 1,Word 2,Mean\r\n"w1",w2,1\r\nw3,词,3\r\nw4,w5,2.5\r\n,,\r\n'.encode("utf-8-sig"),
         "w1\tw2\t1\t0.2\nw3\t词\t3\t0.1\nw4\tw5\t2.5\t0.9\n".encode("utf-16"),
+        "My pairs\n\n;a;b;pos;score\n0;w1;w2;N;１\n1;w3;词;V;3\n2;w4;w5;N;2,5\n".encode(),
+        "1,w1,w2\n3,w3,词\n2.5,w4,w5\n".encode(),
     ],
 )
 def test_pair_files_as_users_save_them(twins, tmp_path, data):
@@ -83,9 +85,11 @@ def test_pair_files_as_users_save_them(twins, tmp_path, data):
 
 
 def test_a_broken_line_is_named_and_no_coverage_gives_no_score(twins, tmp_path):
-    (file := tmp_path / "file").write_text("a b 1\nc d 2\ne f\n")
-    with pytest.raises(InputError, match="line 3"):
-        twins[0].evaluate(file)
+    file = tmp_path / "file"
+    for broken in ("e f", "e f n/a", "total,,3", "e f g 3"):
+        file.write_text(f"a b 1\n\nc d 2\n{broken}\ng h 3\n")
+        with pytest.raises(InputError, match=repr(broken)):
+            twins[0].evaluate(file)
     for text, key in [("a b 1\nc d 2\n", "spearman"), ("a b c d\n", "accuracy")]:
         file.write_text(text)
         assert twins[0].evaluate(file).items() >= {(key, None), ("coverage", 0)}
@@ -116,11 +120,11 @@ def test_gensims_files_import(twins, tmp_path, name, options):
     [
         (b"", "holds none"),
         (b"3 2\na 1 2\nb 3 4\n", "gives 3 words, but it holds 2"),
-        (b"2 2\na 1 2\nb 3\n", "line 3"),
-        (b"a 1 2\nb 3 4 5\n", "line 2"),
+        (b"2 2\na 1 2\nb 3\n", "starts 'b 3'"),
+        (b"a 1 2\nb 3 4 5\n", "starts 'b 3 4 5'"),
         (b"2 2\na 1 2\nb nan 4\n", "'b' is not finite"),
         (b"2 2\na " + np.float32([1, 2]).tobytes() + b"b \0\0", "ends after 1 of 2"),
-        (b"plain words here\n", "line 1"),
+        (b"plain words here\n", "starts 'plain words"),
     ],
 )
 def test_a_damaged_file_of_vectors_is_refused(tmp_path, data, message):

@@ -137,6 +137,7 @@ def test_divergence_is_an_error(train, corpus):
         {"dimension": 0},
         {"window": 1000},
         {"negatives": 0},
+        {"negatives": 10**8},
         {"sample": -1},
         {"ngrams": (3, 6)},
         {"column": "label"},
