@@ -10,10 +10,8 @@ SIZE = 300_000_000
 
 
 def run(data: Path, work: Path, full: bool) -> None:
-    stop = write_lines(
-        work / "stop.txt",
-        [*map(str, RemoveStopwords().words or ()), *"，。、！？；：“”（）《》,.;:()"],
-    )
+    words = [*RemoveStopwords().settings()["words"], *"，。、！？；：“”（）《》,.;:()"]
+    stop = write_lines(work / "stop.txt", words)
     script, rows = Path(__file__).with_name("peer_script.py"), []
     for language in ("Chinese", "English") if full else ("Chinese",):
         source = write_lines(work / "input.txt", mostly_distinct(data, language, SIZE))

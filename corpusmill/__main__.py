@@ -15,13 +15,19 @@ def run() -> None:
         gc.freeze()
 
 
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def _keep_pandas_out() -> None:
-    # pyarrow looks for pandas once, and importing it takes longer than a small build.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    # pyarrow looks for pandas once, and importing it takes a third of a small build's time.
     import pyarrow
 
+    sys.meta_path.insert(0, refusal := _NoPandas())
     pyarrow.array([])
-    del sys.modules["pandas"]
+    sys.meta_path.remove(refusal)
 
 
 if __name__ == "__main__":

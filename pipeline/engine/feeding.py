@@ -76,7 +76,7 @@ def number(
             reports[parcel.source] = parcel.report | {"records": end.records}
         first_source = parcels[0].source
         names = pa.array(source.name for source in sources[first_source : end.source + 1])
-        indices = np.repeat(np.int32([parcel.source - first_source for parcel in parcels]), rows)
+        indices = np.repeat(np.array([p.source - first_source for p in parcels], np.int32), rows)
         records = np.arange(len(batch)) + np.repeat(firsts - np.cumsum(rows) + rows, rows)
         batch = with_columns(
             batch,

@@ -113,7 +113,7 @@ class _Ledger:
 
     def _placed(self, record: Record) -> Record:
         """A record that names no place of its own continues the one that was taken last."""
-        tally, number = self._outputs.get(record.get("source", "")), record.get("record")
+        tally, number = self._outputs.get(record.get("source", "")), record.get("record", 0)
         if tally is None or "line" not in record or number not in range(1, len(tally)):
             if not self._last:
                 raise InputError(

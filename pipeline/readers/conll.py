@@ -32,7 +32,8 @@ def read_conll(text: Text, options: ReadOptions, report: Report) -> Iterator[Pie
 
 
 def _parse(frame: Frame, universal: bool) -> pa.RecordBatch:
-    lines, sentences, problems = [], [], {}
+    lines: list[int] = []
+    sentences, problems = [], {}
     for line, raw in zip(frame.lines.tolist(), frame.raws(), strict=True):
         pairs: list[tuple[str, str] | None] = []
         try:

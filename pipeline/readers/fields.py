@@ -74,7 +74,7 @@ def _text_field(samples: Samples, taken: set[str], source: str) -> str:
     )
     for test in tests:
         candidates = list(filter(test, candidates)) or candidates
-    if len(candidates) == 1:
+    if len(candidates) == 1 and folded(candidates[0]) not in OTHER_NAMES:
         return candidates[0]
     example = f", as in --text {candidates[0]}" if candidates else " with --text"
     raise InputError(

@@ -28,7 +28,7 @@ def find_files(inputs: Iterable[PathLike], options: ReadOptions) -> list[File]:
     files: list[File] = []
     seen: set[Path] = set()
     skipped: list[str] = []
-    for given in map(os.fspath, inputs):
+    for given in (os.fspath(item) for item in inputs):
         candidates = False
         for path in _expand(given):
             is_new = path.resolve() not in seen

@@ -5,10 +5,12 @@ record for each paragraph of each article, and `data.title` is then that article
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 
 from pipeline.columns import TOKENS, TYPES, to_column
@@ -54,71 +56,49 @@ class Extractor:
         self, values: Sequence[Any], lines: Any, raw: Callable[[int], bytes | str]
     ) -> pa.RecordBatch:
         """A value may be a `Problem` instead. `raw` gives what to log for a value's number."""
-        problems: dict[int, Problem] = {}
-        if (columns := self._flat(values)) is None:
-            rows, owners = [], []
-            for number, value in enumerate(values):
-                for row in self._rows(value):
-                    if isinstance(row, Problem):
-                        problems[len(rows)] = row._replace(raw=raw(number))
-                    rows.append({} if isinstance(row, Problem) else row)
-                    owners.append(number)
-            lines = None if lines is None else lines[owners]
-            columns = {name: self._column(name, [r.get(name) for r in rows]) for name in self.paths}
+        lead = max(self.fields.text, key=lambda name: len(self.paths[name]))
+        kinds, paths, objects = set(map(type, values)), self.paths, values
+        if kinds == {str} and len(paths) == 1:
+            paths = {lead: ()}
+        elif kinds != {dict}:
+            objects = [_as_object(value, paths[lead]) for value in values]
+        owners, found = _fan_out(objects, paths[lead], paths)
+        problems = {}
+        if any(set(map(type, found[name])) != {str} for name in self.fields.text):
+            for row, owner in enumerate(owners.tolist()):
+                if problem := _problem(values[owner], [found[n][row] for n in self.fields.text]):
+                    problems[row] = problem._replace(raw=raw(owner))
+        columns = {name: self._column(name, column) for name, column in found.items()}
+        lines = None if lines is None else lines[owners]
         return make_batch(lines, assemble(columns, self.fields), problems)
 
-    def _flat(self, values: Sequence[Any]) -> dict[str, pa.Array] | None:
-        """The columns, if all values are objects with their fields at the top and a plain text."""
-        if any(len(path) > 1 for path in self.paths.values()):
-            return None
-        columns = {}
-        try:
-            for name, (key,) in self.paths.items():
-                if name in self.fields.text:
-                    plain = key == "text" and values and type(values[0]) is str
-                    texts = values if plain and len(self.paths) == 1 else [v[key] for v in values]
-                    columns[name] = pa.array(texts, pa.string())
-                    if columns[name].null_count:
-                        return None
-                else:
-                    columns[name] = self._column(name, [value.get(key) for value in values])
-        except (LookupError, TypeError, AttributeError, UnicodeError, pa.ArrowException):
-            return None
-        return columns
-
-    def _rows(self, value: Any) -> Iterator[dict[str, Any] | Problem]:
-        if isinstance(value, Problem):
-            yield value
-            return
-        lead = max(self.fields.text, key=lambda name: len(self.paths[name]))
-        start = self.paths[lead]
-        if isinstance(value, str):  # A bare string is the text, whatever the field's name.
-            yield {lead: value}
-            return
-        for row in _fan_out(_as_object(value), start, self.paths, {}):
-            texts = [row.get(name) for name in self.fields.text]
-            if any(isinstance(text, Mapping) for text in texts):
-                yield Problem("not_text", "its text field holds an object")
-            elif all(_is_missing(text) for text in texts):
-                yield Problem("missing_text")
-            else:
-                yield row
-
-    def _column(self, name: str, values: list[Any]) -> pa.Array:
+    def _column(self, name: str, values: Sequence[Any]) -> pa.Array:
         column = next((c for c, field in self.fields.extra.items() if field == name), "text")
         if name not in self.fields.text and self.typed and TYPES.get(column, TOKENS) == TOKENS:
-            return to_column(column, values)
+            return to_column(column, list(values))
         try:
             return pa.array(values, pa.string())
         except (pa.ArrowException, UnicodeError):
             return pa.array(map(_as_text, values), pa.string())
 
 
-def _as_object(value: Any) -> Any:
+def _problem(value: Any, texts: list[Any]) -> Problem | None:
+    if isinstance(value, Problem):
+        return value
+    if any(isinstance(text, Mapping) for text in texts):
+        return Problem("not_text", "its text field holds an object")
+    return Problem("missing_text") if all(map(_is_missing, texts)) else None
+
+
+def _as_object(value: Any, text_path: Path = ("text",)) -> Any:
     """A list at the top is a row, whose columns are numbered; a string is a text."""
-    if isinstance(value, _LIST) and not any(isinstance(item, Mapping) for item in value):
-        return {str(number): item for number, item in enumerate(value, 1)}
-    return {"text": value} if isinstance(value, str) else value
+    if isinstance(value, str):
+        for key in reversed(text_path):
+            value = {key: value}
+    elif isinstance(value, _LIST) and not any(isinstance(item, Mapping) for item in value):
+        numbered = {str(number): item for number, item in enumerate(value, 1)}
+        return None if isinstance(value, Problem) else numbered
+    return value
 
 
 def _collect(value: Any, path: Path, found: dict[Path, list[Any]], depth: int = 0) -> None:
@@ -154,19 +134,39 @@ def _get(value: Any, path: Path) -> Any:
 
 
 def _fan_out(
-    value: Any, lead: Path, paths: dict[str, Path], outer: dict[str, Any], lists: int = 0
-) -> Iterator[dict[str, Any]]:
-    """The fields of each record under `value`. `lead` is the text's path, and `outer` holds the
-    fields whose paths have already left it."""
-    if isinstance(value, _LIST) and not _is_index(value, lead) and lists < _DEEPEST_FIELD:
-        for item in value or [None]:
-            yield from _fan_out(item, lead, paths, outer, lists + 1)
-    elif not lead:
-        yield outer | {name: _get(value, path) for name, path in paths.items()}
-    else:
-        inner = {name: path[1:] for name, path in paths.items() if path[:1] == lead[:1]}
-        outer = outer | {name: _get(value, p) for name, p in paths.items() if name not in inner}
-        yield from _fan_out(_step(value, lead[0]), lead[1:], inner, outer, lists)
+    items: Sequence[Any], lead: Path, paths: dict[str, Path]
+) -> tuple[np.ndarray, dict[str, Sequence[Any]]]:
+    """For each record under `items`, the number of its item, and its value of each field.
+
+    All records walk down `lead`, the text's path, together. A field is picked up where its own
+    path leaves that one, and is repeated for the records that part further down.
+    """
+    owners, found = np.arange(len(items)), dict[str, Sequence[Any]]()
+    for depth in range(len(lead) + 1):
+        rest = lead[depth:]
+        for _ in range(_DEEPEST_FIELD):
+            if not any(issubclass(kind, _LIST) for kind in set(map(type, items))):
+                break
+            parts = [
+                (item or [None])
+                if isinstance(item, _LIST) and not _is_index(item, rest)
+                else [item]
+                for item in items
+            ]
+            rows = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+            items, owners = list(chain.from_iterable(parts)), owners[rows]
+            found = {name: [column[r] for r in rows.tolist()] for name, column in found.items()}
+        for name, path in paths.items():
+            if name not in found and (not rest or path[depth : depth + 1] != rest[:1]):
+                found[name] = _get_each(items, path[depth:])
+        items = _get_each(items, rest[:1])
+    return owners, found
+
+
+def _get_each(items: Sequence[Any], path: Path) -> Sequence[Any]:
+    if len(path) == 1 and set(map(type, items)) == {dict}:
+        return [item.get(path[0]) for item in items]
+    return [_get(item, path) for item in items] if path else items
 
 
 def _is_missing(value: Any) -> bool:

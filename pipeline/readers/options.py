@@ -55,8 +55,8 @@ class ReadOptions:
     def extra_fields(self) -> dict[str, str]:
         """The field for each column beside the text."""
         wanted = {kept_column(name): name for name in self.keep}
-        wanted |= {"label": self.label} if self.label else {}
-        return wanted | ({"target": self.target} if self.target else {})
+        wanted |= {"label": str(self.label)} if self.label else {}
+        return wanted | ({"target": str(self.target)} if self.target else {})
 
     def given(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

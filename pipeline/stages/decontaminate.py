@@ -97,7 +97,8 @@ class Decontaminate(Stage):
         from pipeline import Corpus, read  # They are built on the stages.
 
         reading = {name: getattr(self, name) for name in ("text", "format", "encoding", "header")}
-        for item in self.against if isinstance(self.against, list | tuple) else [self.against]:
+        items: Any = self.against if isinstance(self.against, list | tuple) else [self.against]
+        for item in items:
             if isinstance(item, str | os.PathLike):
                 item = Corpus(item) if (Path(item) / MANIFEST).exists() else read(item, **reading)
             if not hasattr(item, "batches"):

@@ -132,7 +132,7 @@ def check_content(folder: Path, entry: FileEntry) -> None:
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxh3_64).hexdigest()
 
 
 def read_checked(folder: Path, entry: FileEntry) -> Iterator[pa.RecordBatch]:

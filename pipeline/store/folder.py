@@ -54,7 +54,7 @@ class Folder:
 
     def checkpoints(self, build: str | None) -> list[dict[str, Any]]:
         """The intact checkpoints of an interrupted run of `build`. Other staged work is removed."""
-        found = []
+        found: list[dict[str, Any]] = []
         with suppress(CorpusError, OSError, ValueError, KeyError):  # Damaged work is done again.
             while build and (path := self._checkpoint_path(len(found))).exists():
                 checkpoint = json.loads(path.read_bytes())

@@ -14,10 +14,10 @@ from pipeline import Corpus, CorpusError, Recipe
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 _SMALL_SHARDS = """
-from corpusmill.app import main
+from corpusmill.__main__ import run
 from pipeline import limits
 limits.CHUNK_BYTES, limits.SHARD_BYTES, limits.FINGERPRINTS_IN_MEMORY = 4000, 12000, 2000
-main()
+run()
 """
 
 

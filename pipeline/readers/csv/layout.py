@@ -13,6 +13,7 @@ from pipeline.readers.options import ReadOptions
 
 _SAMPLE_ROWS, _TITLE_ROWS = 200, 10
 _NUMBER = regex.compile(r"[-+]?\d[\d.,:/ -]*%?")
+_NO_NUMBER = frozenset("nan na n/a #n/a null none inf infinity".split())
 _NAME = regex.compile(r"[\p{L}_#][\w #./()（）:-]{0,40}(?<![.:])")
 _IDENTIFIER = regex.compile(r"[A-Za-z_][\w.]*", regex.ASCII)
 
@@ -147,7 +148,7 @@ def _is_header(row: Row, body: list[list[str]], source: str) -> bool:
     cells = [(c.strip(), _column(body, n)) for n, c in enumerate(row.cells) if c.strip()]
     if all(folded(cell) in TEXT_NAMES | OTHER_NAMES for cell, _ in cells):
         return True
-    if any(not _NAME.fullmatch(cell) or cell in below for cell, below in cells):
+    if any(_is_a_value(cell, below) for cell, below in cells):
         return False
     known = _names(row) & TEXT_NAMES or len(_names(row) & OTHER_NAMES) > 1
     if known or any(_stands_out(cell, below) for cell, below in cells):
@@ -156,6 +157,14 @@ def _is_header(row: Row, body: list[list[str]], source: str) -> bool:
         f"Cannot tell whether line {row.line} of {source} ({', '.join(row.cells)}) names the "
         "columns. Pass --header or --no-header."
     )
+
+
+def _is_a_value(cell: str, below: list[str]) -> bool:
+    """Whether a cell can be no column's name. A first row that is taken for names is lost."""
+    if not _NAME.fullmatch(cell) or cell in below or cell.lower() in _NO_NUMBER:
+        return True
+    is_phrase = (len(cell) > 8 and not cell.isascii()) or cell.count(" ") > 2
+    return is_phrase and 3 * len(cell) * len(below) > sum(map(len, below))
 
 
 def _stands_out(cell: str, below: list[str]) -> bool:

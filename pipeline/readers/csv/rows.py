@@ -47,9 +47,8 @@ def cut_rows(dialect: Dialect, data: bytes, last: bool, line: int) -> Frame:
         bytes_of(data), last, dialect, stop, limits.MAX_RECORD_BYTES, rows, cells
     )
     starts, ends, lines = rows[:, :count].copy()
-    found = Cells(
-        *(part[: cells.rows[count]].copy() for part in cells[:3]), cells.rows[: count + 1].copy()
-    )
+    sizes = (*[cells.rows[count]] * 3, count + 1)
+    found = Cells._make(part[:size].copy() for part, size in zip(cells, sizes, strict=True))
     return Frame(make_spans(data, starts, ends), lines + np.int64(line), used, line + breaks, found)
 
 

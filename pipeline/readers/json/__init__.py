@@ -1,5 +1,6 @@
 """JSON Lines, JSON arrays and nested documents. The content decides which, not the file's name."""
 
+import copy
 import json
 import re
 from collections.abc import Iterator
@@ -9,11 +10,13 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
+from pipeline.readers.fields import assemble
 from pipeline.readers.framing import Cutter, Frame, Text, cut_lines
+from pipeline.readers.json.flat import flat_schema, parse_flat
 from pipeline.readers.json.values import IN_ARRAY, ON_TOP, UNDER_KEY, ValueCutter
 from pipeline.readers.objects import SAMPLE_RECORDS, Extractor
 from pipeline.readers.options import ReadOptions
-from pipeline.readers.source import Piece, Problem, Report, undecodable
+from pipeline.readers.source import Piece, Problem, Report, make_batch, undecodable
 
 _KEY_OF_LIST = re.compile(rb'"([^"\\]{0,200})"\s*:\s*\[')
 
@@ -24,8 +27,9 @@ def read_json(text: Text, options: ReadOptions, report: Report) -> Iterator[Piec
     cut, extractor = _recognise(text, options)
     report["format"] = "jsonl" if cut is cut_lines else "json"
     report |= extractor.fields.report()
+    schema = flat_schema(extractor, _sample(text, copy.copy(cut)))
     for frame in text.frames(cut):
-        yield Piece(partial(_parse, frame, extractor), frame.used)
+        yield Piece(partial(_parse, frame, extractor, schema), frame.used)
 
 
 def is_object(line: bytes) -> bool:
@@ -90,13 +94,15 @@ def _sample(text: Text, cut: Cutter) -> list[Any]:
     return [_load(frame.raw(row)) for row in range(min(len(frame.lines), SAMPLE_RECORDS))]
 
 
-def _parse(frame: Frame, extractor: Extractor) -> pa.RecordBatch:
+def _parse(frame: Frame, extractor: Extractor, schema: pa.Schema | None) -> pa.RecordBatch:
+    if schema and (values := parse_flat(frame, schema, extractor)):
+        return make_batch(frame.lines, assemble(values, extractor.fields))
     raws = frame.raws()
     try:
-        values = list(map(orjson.loads, raws))
+        loaded = list(map(orjson.loads, raws))
     except orjson.JSONDecodeError:
-        values = list(map(_load, raws))
-    return extractor.extract(values, frame.lines, raws.__getitem__)
+        loaded = list(map(_load, raws))
+    return extractor.extract(loaded, frame.lines, raws.__getitem__)
 
 
 def _load(raw: bytes) -> Any:

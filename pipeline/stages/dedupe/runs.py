@@ -94,7 +94,7 @@ def copy_value(entries: np.ndarray, at: int, values: np.ndarray, row: int) -> No
 @kernel(allocates=True)
 def _into_buckets(block: np.ndarray, shift: uint64, sizes: np.ndarray, out: np.ndarray) -> None:
     """A counting sort by bucket, which also notes the buckets' sizes."""
-    low, high = len(sizes), -1
+    low, high = np.int64(len(sizes)), np.int64(-1)
     for key in block[:, 0]:
         bucket = np.int64(key >> shift)
         sizes[bucket] += 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +50,7 @@ class FilterRepetition(Stage):
     def apply(self, batch: pa.RecordBatch) -> Verdict:
         return Verdict(batch, first_reason(**self.failures(measure(batch))))
 
-    def failures(self, found: Repetition) -> dict[str, np.ndarray]:
+    def failures(self, found: Repetition) -> dict[str, Any]:
         over = found.ngrams > [*self.max_top_ngrams, *self.max_repeated_ngrams]
         return {
             "repeats_lines": found.lines > self.max_lines,
@@ -77,7 +77,7 @@ def measure(batch: pa.RecordBatch) -> Repetition:
     longest = int(np.diff(offsets).max(initial=0))
     scratch = np.empty((3, longest + 1), np.int64), np.empty(4 * longest + 4, np.int32)
     shares = np.zeros((len(batch), _LONGEST - 1))
-    _measure(ids.astype(np.int64), offsets, characters, *scratch, shares)
+    _measure(ids.astype(np.int64), offsets.astype(np.int64), characters, *scratch, shares)
     return Repetition(share(total - distinct, total), shares)
 
 
@@ -96,7 +96,7 @@ def _measure(
     """
     starts, names, counts = scratch[0], scratch[1], scratch[2]
     for row in range(len(shares)):
-        first, end = np.int64(offsets[row]), np.int64(offsets[row + 1])
+        first, end = offsets[row], offsets[row + 1]
         alive, total = end - first, max(characters[end] - characters[first], 1)
         for i in range(alive):
             starts[i], names[i] = first + i, ids[first + i]
@@ -136,7 +136,7 @@ def _name_ngrams(
         slots[slot] = -1
     for i in range(alive):  # `counts` first holds the keys.
         counts[i] = key = names[i] << 32 | last_ids[starts[i]]
-        slot = np.int64(uint64(key) * uint64(0x9E3779B97F4A7C15) >> uint64(34)) & size - 1
+        slot = key * 0x1E3779B97F4A7C15 >> 34 & size - 1
         while slots[slot] >= 0 and counts[slots[slot]] != key:
             slot = slot + 1 & size - 1
         names[i] = slots[slot] = i if slots[slot] < 0 else slots[slot]

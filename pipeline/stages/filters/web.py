@@ -1,6 +1,7 @@
 """Published thresholds for web pages: Gopher's for English, and FineWeb-2's for Chinese."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +32,7 @@ class FilterWeb(Stage):
         ids, words, offsets = token_parts(batch["tokens"])
         kinds = count_kinds(words)
 
-        def total(of_each_word: np.ndarray) -> np.ndarray:
+        def total(of_each_word: Any) -> np.ndarray:
             return np.diff(np.append(0, np.cumsum(of_each_word[ids], dtype=np.int64))[offsets])
 
         chinese = total(_LETTERS_PER_HAN * kinds[WANTED_LETTER] - kinds[LETTER]) >= 0

@@ -20,7 +20,7 @@ from pipeline.kernels.tables import character_table
 
 KEEP, SPACE, ODD_SPACE, BREAK, REMOVE, FOLD, FOLD_INSIDE, JOINER, CAPITAL, UNUSUAL = range(10)
 _FULL_WIDTH_SHIFT = 0xFEE0
-_PERCENT, _AT, _CR, _LF = map(ord, "％＠\r\n")
+_PERCENT, _AT, _CR, _LF, _ESCAPE = map(ord, "％＠\r\n\x1b")
 
 
 class _Output(NamedTuple):
@@ -74,7 +74,7 @@ def _clean(texts: Spans, actions: np.ndarray, lowercase: bool, out: _Output) -> 
     for row in range(len(texts.starts)):
         at, end, first = np.int64(texts.starts[row]), np.int64(texts.ends[row]), size
         while True:
-            after_space = size == first or out.data[size - 1] == 32
+            after_space = size == first or out.data[size - 1] <= 32
             run_end = _unchanged_until(data, at, end, actions, after_space)
             size = _copy(data, at, run_end, out, size)
             if run_end == end:
@@ -84,7 +84,10 @@ def _clean(texts: Spans, actions: np.ndarray, lowercase: bool, out: _Output) -> 
             before = _char_before(out.data, first, size)
             after = _char_after(data, at, end, actions, action)
             result = _replacement(action, point, before, after)
-            if result == point:
+            if point == _ESCAPE:
+                at = _past_colour_code(data, at, end)
+            size -= result == _LF and before == 32
+            if result == point != 0:
                 out.unusual[row] |= action == UNUSUAL
                 size = _copy(data, run_end, at, out, size)
             elif result:
@@ -128,6 +131,16 @@ def _char_before(data: np.ndarray, first: int, at: int) -> int:
 
 
 @inline
+def _past_colour_code(data: np.ndarray, at: int, end: int) -> int:
+    """Past the `[1;32m` that follows an escape in a terminal's output, if there is one."""
+    final = at + 1
+    while final < end and (_is_digit(data[final]) or data[final] == ord(";")):
+        final += 1
+    is_code = final < end and data[at] == ord("[") and _is_alphanumeric(data[final])
+    return final + 1 if is_code else at
+
+
+@inline
 def _char_after(data: np.ndarray, at: int, end: int, actions: np.ndarray, action: int) -> int:
     """Past the invisible characters, which must not sway the fate of the one with `action`."""
     while at < end and action != REMOVE:
@@ -144,7 +157,7 @@ def _replacement(action: int, point: int, before: int, after: int) -> int:
     `before` is already cleaned and `after` is not; either is 0 at an end of the text.
     """
     if action == SPACE or action == ODD_SPACE:
-        return 32 if before != 0 and before != 32 else 0
+        return 32 if before > 32 else 0
     if action == BREAK:
         return 0 if before == 0 or (point == _CR and after == _LF) else _LF
     if action == FOLD:

@@ -170,7 +170,7 @@ def _enter(state: int, scores: tuple, transitions: np.ndarray, emitted: np.ndarr
 @inline
 def _join_ascii(data: np.ndarray, lattice: Lattice, first: int, last: int) -> None:
     """Letters and digits with an optional fraction and percent sign; and the signs in between."""
-    at, end = np.int64(lattice.offsets[first]), np.int64(lattice.offsets[last])
+    at, end = lattice.offsets[first], lattice.offsets[last]
     while at < end:
         start, word = at, is_alphanumeric(data[at])
         while at < end and is_alphanumeric(data[at]) == word:

@@ -17,7 +17,8 @@ def cut_with_tags(texts: pa.Array, entries: tuple[Entry, ...]) -> tuple[Cuts, pa
     tagger, spans = _tagger(entries), spans_of(texts)
     edges, tags = [], []
     for at, text in zip(spans.starts.tolist(), texts.to_pylist(), strict=True):
-        tags.append(row := [])
+        row: list[str] = []
+        tags.append(row)
         for word, tag in tagger.cut(text):
             start, at = at, at + len(word.encode())
             if word.strip():

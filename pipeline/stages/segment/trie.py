@@ -5,6 +5,8 @@ A step is thus one read and no branch. A word's first unit leads to the node num
 Node 0 and code 0 stand for "none", and lead only to node 0.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pipeline.kernels.jit import inline, kernel
@@ -16,7 +18,7 @@ _TRIES_BEFORE_MOVING_ON = 2000
 
 
 @inline
-def child(nodes: np.ndarray, node: int, code: int) -> int:
+def child(nodes: np.ndarray, node: int, code: int) -> Any:
     slot = np.uint32(nodes[np.uint32(node)].base + code)
     return np.int32(slot * (nodes[slot].parent == node))
 

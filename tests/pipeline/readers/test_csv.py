@@ -47,6 +47,12 @@ def test_no_header(save):
     assert pairs(read(path, text=1, label=2, header=False)) == ROWS
 
 
+@pytest.mark.parametrize("first", [("好吃", "NaN"), ("词汇阅读是考研复习的关键", "about 3")])
+def test_an_odd_first_row_is_not_taken_for_a_header(save, first):
+    rows = [first, *((f"第{n}条新闻的标题", str(n % 3)) for n in range(20))]
+    assert pairs(read(save("a.csv", written(rows)), text=1, label=2)) == rows
+
+
 def test_an_unclear_first_row_is_asked_about(save, column):
     path = save("a.csv", "cat,animal\ndog,beast\nrose,plant\n")
     with pytest.raises(InputError, match="--header or --no-header"):

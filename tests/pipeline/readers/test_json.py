@@ -1,5 +1,6 @@
 import json
 import random
+import warnings
 
 import pytest
 
@@ -117,3 +118,22 @@ def test_nesting_past_the_limit(save, column):
         list(read(save("a.json", f"[{deep}]")))
     stream = read(save("a.jsonl", f'{{"text": "flat"}}\n{deep}\n'))
     assert column(stream.drops(), "reason") == ["too_deep"]
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *('{"text": "a"}{"text": "b"}', '{"text": "a", "text": "b"}', '{"text": "\\udc00"}'),
+        *('{"text": "a", "label": 1.0}', '{"text": "a", "label": 99999999999999999999}'),
+        *('{"text": "a\tb"}', '{"text": "a\\u0000"}', '{"text": "a", "x": 01}', '{"text": "a",}'),
+        *('{"text": "a", "x": Inf}', '{"text": "a", "x": tru}', '{"text": "a", "x": [1,,]}'),
+        '{"text": "a", "x": "\udcff"}',
+    ],
+)
+def test_both_parsers_treat_an_odd_record_alike(save, monkeypatch, odd):
+    content = '{"text": "plain", "label": 1}\n' * 1000 + odd
+    stream = read(save("a.jsonl", content.encode(errors="surrogateescape")), label="label")
+    with warnings.catch_warnings(action="ignore"):
+        by_arrow = list(stream), list(stream.drops())
+        monkeypatch.setattr("pipeline.readers.json.flat_schema", lambda *_: None)
+        assert (list(stream), list(stream.drops())) == by_arrow

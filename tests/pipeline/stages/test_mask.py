@@ -1,5 +1,7 @@
 import json
+import random
 
+import pyarrow as pa
 import pytest
 
 from pipeline import (
@@ -92,3 +94,12 @@ def test_given_tokens_and_typed_fields():
 def test_what_could_uncover_a_secret_must_come_first():
     with pytest.raises(SettingError, match="Put Mask after it"):
         from_records(["a"]) | Mask() | RemoveHtml()
+
+
+def test_looking_only_at_suspect_stretches_misses_nothing():
+    draw, mask = random.Random(0), Mask()
+    parts = [*PHONES, "a.b@example.org", "11010519491231002X", *"0123456789  ()-.+@好，aＡ\u200b"]
+    texts = ["".join(draw.choices(parts, k=draw.randint(0, 8))) for _ in range(5000)]
+    expected = [mask._text(text).replace("\u200b", "") for text in texts]
+    masked = mask.rewrite(pa.array([*texts, None])).to_pylist()
+    assert [text and text.replace("\u200b", "") for text in masked] == [*expected, None]

@@ -26,6 +26,9 @@ def test_what_stays(text):
         ("cafe\u200b\u0301", "café"),
         ("\ufeff \u3000a \t\u00a0b\0\x07 ", "a b"),
         ("a\r\nb\rc\u2028d", "a\nb\nc\nd"),
+        ("a\0b\0\nc", "ab\nc"),
+        ("a \r\n\u3000b\n \nc", "a\nb\n\nc"),
+        ("\x1b[1;32m绿\x1b[0m \x1b[", "绿 ["),
         ("中\u200b文\u200d字", "中文字"),
     ],
 )
@@ -57,7 +60,7 @@ def test_random_text_comes_out_composed_and_settled(lowercase):
         once = normalize.text(text)
         assert unicodedata.is_normalized("NFC", once)
         assert once == once.strip()
-        assert "  " not in once
+        assert not any(part in once for part in ("  ", " \n", "\n ", "\0", "\r", "\u200b"))
         assert normalize.text(once) == once, ascii(text)
         traced, offsets = normalize.trace(text)
         assert traced == once
