@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from rensa import RMinHash
+from xxhash import xxh64_intdigest
 
 from benchmarks.inputs import mostly_distinct, texts, write_lines
 from benchmarks.timing import best_seconds, print_table, run_build
@@ -99,6 +100,7 @@ def _datatrove(lines: list[str], work: Path) -> float:
     from datatrove.pipeline.dedup import MinhashDedupSignature
 
     step = MinhashDedupSignature(str(work / "signatures"), language="cmn")
+    step._hash_func = lambda text: xxh64_intdigest(text.encode())  # Its own needs an old xxhash.
     documents = [Document(line, str(number)) for number, line in enumerate(lines)]
     step.run(documents[:10])  # Loads its segmenter.
     started = time.perf_counter()

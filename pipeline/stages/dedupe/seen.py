@@ -30,7 +30,7 @@ class Seen:
         self._bound = in_memory or limits.FINGERPRINTS_IN_MEMORY
         self._filter = FingerprintFilter(max(self._bound, _SMALLEST_FILTER), _ERROR_RATE)
         self._recent = np.empty((self._bound, 2 * words), uint64)
-        self._slots = np.zeros(2 << (self._bound - 1).bit_length(), np.int32)
+        self._slots = np.zeros(1, np.int32)
         self._count = 0
         #: Runs by how often their entries have been merged.
         self._levels: list[list[Run]] = []
@@ -75,8 +75,15 @@ class Seen:
             if self._count == self._bound:
                 self._spill()
             step = min(count - done, self._bound - self._count)
+            if 2 * (self._count + step) > len(self._slots):
+                self._grow(min(3 * (self._count + step), self._bound))
             yield slice(done, done + step)
             done += step
+
+    def _grow(self, room: int) -> None:
+        self._slots = np.zeros(2 << (room - 1).bit_length(), np.int32)
+        entries, values = self._recent[: self._count], np.zeros((self._count, self._words), uint64)
+        _probe(self._slots, self._recent, 0, entries, values, True)
 
     def _spill(self) -> None:
         run = Run(next(self._scratch), self._recent.shape, [self._recent])
