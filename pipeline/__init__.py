@@ -38,12 +38,14 @@ from pipeline.stages.normalize import Normalize
 from pipeline.stages.patterns import FilterRegex, Replace
 from pipeline.stages.repeated import RemoveRepeated
 from pipeline.stages.segment import SEGMENTERS, Segment
-from pipeline.stages.segment.scoring import score_segmenter
+from pipeline.stages.segment.scoring import gold_words, score_segmenter
+from pipeline.stages.segment.trained.weights import SegmenterWeights
 from pipeline.stages.sentences import SplitSentences
 from pipeline.stages.stopwords import RemoveStopwords
 from pipeline.store.corpus import Corpus
 from pipeline.store.vocabulary import Vocabulary, edit_distance
 from pipeline.stream import Stream
+from pipeline.tagging import Entity, TagScheme, smallest_tokens
 from pipeline.tokenizer import Tokenizer
 
 __all__ = [
@@ -56,6 +58,7 @@ __all__ = [
     "Counts",
     "Decontaminate",
     "Dedupe",
+    "Entity",
     "Features",
     "Filter",
     "FilterLength",
@@ -76,10 +79,12 @@ __all__ = [
     "RemoveStopwords",
     "Replace",
     "Segment",
+    "SegmenterWeights",
     "SettingError",
     "SplitSentences",
     "Stage",
     "Stream",
+    "TagScheme",
     "Tokenizer",
     "Verdict",
     "Vocabulary",
@@ -89,6 +94,7 @@ __all__ = [
     "edit_distance",
     "first_reason",
     "from_records",
+    "gold_words",
     "inline",
     "kernel",
     "numbered_lines",
@@ -98,4 +104,5 @@ __all__ = [
     "read_lines",
     "require_extra",
     "score_segmenter",
+    "smallest_tokens",
 ]

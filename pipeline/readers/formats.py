@@ -5,12 +5,13 @@ from pathlib import PurePath
 
 from fsspec.utils import infer_compression
 
-from pipeline.readers import conll, documents, pages
+from pipeline.readers import documents, pages
 from pipeline.readers.csv import read_csv
 from pipeline.readers.framing import Text
 from pipeline.readers.json import is_object, read_json
 from pipeline.readers.options import ReadOptions
 from pipeline.readers.source import Piece, Report
+from pipeline.readers.tagged import conll, sentences, spans, words
 from pipeline.readers.text import read_text
 
 TEXT_READERS: dict[str, Callable[[Text, ReadOptions, Report], Iterator[Piece]]] = {
@@ -24,6 +25,9 @@ TEXT_READERS: dict[str, Callable[[Text, ReadOptions, Report], Iterator[Piece]]] 
     "wiki": documents.read_documents,
     "conll": conll.read_conll,
     "conllu": conll.read_conll,
+    "tagged": words.read_tagged,
+    "words": words.read_words,
+    "spans": spans.read_spans,
 }
 COLUMNAR = ("parquet", "arrow")
 FORMATS = (*TEXT_READERS, *COLUMNAR)
@@ -32,11 +36,12 @@ OWN_COLUMNS = {
     "html": pages.COLUMNS,
     "sogou": documents.COLUMNS,
     "wiki": documents.COLUMNS,
-    "conll": conll.COLUMNS,
-    "conllu": conll.COLUMNS,
+    "words": words.COLUMNS,
+    **dict.fromkeys(("conll", "conllu", "tagged", "spans"), sentences.COLUMNS),
 }
 
-_BY_SUFFIX = {name: name for name in FORMATS if name not in ("txt", "sogou", "wiki")}
+_NO_SUFFIX = ("txt", "sogou", "wiki", "tagged", "words", "spans")
+_BY_SUFFIX = {name: name for name in FORMATS if name not in _NO_SUFFIX}
 _BY_SUFFIX |= {"tab": "tsv", "ndjson": "jsonl", "htm": "html", "xhtml": "html", "pq": "parquet"}
 _BY_SUFFIX |= dict.fromkeys(("feather", "ipc", "arrows"), "arrow")
 _BY_SUFFIX |= dict.fromkeys(("bio", "bioes", "bmes", "iob", "iob2"), "conll")

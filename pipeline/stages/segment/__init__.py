@@ -1,8 +1,10 @@
 """Text into tokens."""
 
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +13,8 @@ import pyarrow as pa
 from pipeline.columns import as_strings, token_column, with_columns
 from pipeline.errors import SettingError
 from pipeline.kernels.spans import gather
+from pipeline.kernels.words import WordTable
 from pipeline.readers.wordlists import WordList, read_word_list
-from pipeline.settings import check_choice
 from pipeline.stages.base import Stage, rewrite
 from pipeline.stages.segment import matching, units
 from pipeline.stages.segment.lexicon import Entry, Lexicon, load_lexicon, parse_entry
@@ -20,6 +22,7 @@ from pipeline.stages.segment.likeliest import cut_likeliest
 from pipeline.stages.segment.overlapping import cut_for_search, cut_full
 from pipeline.stages.segment.posseg import cut_with_tags
 from pipeline.stages.segment.tokens import Cuts, split_plainly
+from pipeline.stages.segment.trained import weights
 
 Cutter = Callable[[pa.Array, Lexicon], Cuts]
 
@@ -37,6 +40,8 @@ _AS_JIEBA: dict[str, Cutter] = {
     "search": cut_for_search,
 }
 SEGMENTERS = (*_BY_UNITS, *_AS_JIEBA, "posseg", *_PLAIN)
+_TRAINED = "trained"
+_DERIVED = ("_lexicon", "_kept_whole")
 _BYTES_AT_ONCE = 1 << 20
 
 
@@ -47,21 +52,34 @@ class Segment(Stage):
     `mixed` makes jieba's cuts in Chinese and keeps Latin words, numbers, URLs, e-mail addresses
     and emoji whole. `jieba` gives what `jieba.lcut` gives, less whitespace. `posseg` also adds
     `tags`. `user_dict` is a file, or a list of files and lines, of `word [frequency] [tag]`.
+
+    `method` may also be the folder of a trained segmenter. It then becomes `trained`, and `model`
+    holds the weights, so that a corpus or a model never needs that folder again.
     """
 
-    method: str = "mixed"
+    method: str | os.PathLike = "mixed"
     user_dict: WordList = ()
+    model: str = field(default="", repr=False)
 
     changes_text = True
 
     def __post_init__(self) -> None:
-        check_choice("The segmenter", self.method, SEGMENTERS)
+        if self.method not in SEGMENTERS and not (self.method == _TRAINED and self.model):
+            if not (folder := Path(self.method).expanduser()).is_dir():
+                raise SettingError(
+                    f"The segmenter cannot be '{self.method}'. Choose from "
+                    f"{', '.join(SEGMENTERS)}, or give the folder of a trained one."
+                )
+            self.method, self.model = _TRAINED, weights.text_in(folder)
         self.user_dict = read_word_list(self.user_dict)
         if self.user_dict and self.method in _PLAIN:
             raise SettingError(f"The {self.method} segmenter uses no dictionary. Choose mixed.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_lexicon"}
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
+
+    def settings(self) -> dict[str, Any]:
+        return {key: value for key, value in super().settings().items() if key != "model" or value}
 
     @property
     def gives(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -110,11 +128,14 @@ class Segment(Stage):
         return pa.concat_arrays(parts)
 
     def _cuts(self, texts: pa.Array) -> Cuts:
-        if self.method in _PLAIN:
-            return split_plainly(texts, _PLAIN[self.method])
-        if self.method == "posseg":
+        method = str(self.method)
+        if method in _PLAIN:
+            return split_plainly(texts, _PLAIN[method])
+        if method == _TRAINED:
+            return weights.from_text(self.model).cut(texts, self._lexicon, self._kept_whole)
+        if method == "posseg":
             return cut_with_tags(texts, self._entries)[0]
-        return (_BY_UNITS | _AS_JIEBA)[self.method](texts, self._lexicon)
+        return (_BY_UNITS | _AS_JIEBA)[method](texts, self._lexicon)
 
     @cached_property
     def _entries(self) -> tuple[Entry, ...]:
@@ -122,4 +143,9 @@ class Segment(Stage):
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return load_lexicon(self.method in _BY_UNITS, self._entries)
+        return load_lexicon(self.method in (*_BY_UNITS, _TRAINED), self._entries)
+
+    @cached_property
+    def _kept_whole(self) -> WordTable:
+        words = [entry.word for entry in self._entries if entry.frequency != 0]
+        return WordTable.of(pa.array(words, pa.string()))

@@ -3,6 +3,8 @@
 Sums are made in jieba's order and ties are broken its way, so that the tokens are the same.
 """
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -30,9 +32,9 @@ from pipeline.stages.segment.units import (
     is_digit,
 )
 
-_BEGIN, _END, _MIDDLE, _SINGLE = range(4)
+BEGIN, END, MIDDLE, SINGLE = range(4)
 #: The two states that can come before each state. The second wins a tie.
-_BEFORE = np.array([[_END, _SINGLE], [_BEGIN, _MIDDLE], [_BEGIN, _MIDDLE], [_END, _SINGLE]])
+BEFORE = np.array([[END, SINGLE], [BEGIN, MIDDLE], [BEGIN, MIDDLE], [END, SINGLE]])
 
 
 def cut_likeliest(texts: pa.Array, lexicon: Lexicon, guess: bool = True) -> Cuts:
@@ -135,33 +137,39 @@ def _join_by_hmm(
     emitted = lexicon.emissions[char_at(data, np.int64(lattice.offsets[first]))[0] - FIRST_HAN]
     start = lexicon.starts
     scores = (
-        start[_BEGIN] + emitted[_BEGIN],
-        start[_END] + emitted[_END],
-        start[_MIDDLE] + emitted[_MIDDLE],
-        start[_SINGLE] + emitted[_SINGLE],
+        start[BEGIN] + emitted[BEGIN],
+        start[END] + emitted[END],
+        start[MIDDLE] + emitted[MIDDLE],
+        start[SINGLE] + emitted[SINGLE],
     )
     for i in range(first + 1, last):
         emitted = lexicon.emissions[char_at(data, np.int64(lattice.offsets[i]))[0] - FIRST_HAN]
-        begin, a = _enter(_BEGIN, scores, lexicon.transitions, emitted)
-        end, b = _enter(_END, scores, lexicon.transitions, emitted)
-        middle, c = _enter(_MIDDLE, scores, lexicon.transitions, emitted)
-        single, d = _enter(_SINGLE, scores, lexicon.transitions, emitted)
-        scores, lattice.states[i] = (begin, end, middle, single), a | b | c | d
+        scores, lattice.states[i] = advance(scores, lexicon.transitions, emitted)
 
-    state = _SINGLE if scores[_SINGLE] >= scores[_END] else _END
+    state = SINGLE if scores[SINGLE] >= scores[END] else END
     word_end = last
     for i in range(last - 1, first - 1, -1):
-        if state == _BEGIN or state == _SINGLE or i == first:
+        if state == BEGIN or state == SINGLE or i == first:
             if not (lexicon.has_bans and weight_of(lexicon, lattice, i, word_end) == BANNED):
                 lattice.lengths[i] = i - word_end
             word_end = i
-        state = _BEFORE[state, lattice.states[i] >> state & 1]
+        state = BEFORE[state, lattice.states[i] >> state & 1]
+
+
+@inline
+def advance(scores: tuple, transitions: np.ndarray, emitted: Any) -> tuple:
+    """One step of Viterbi: each state's best score, and a bit each to index `BEFORE` with."""
+    begin, a = _enter(BEGIN, scores, transitions, emitted)
+    end, b = _enter(END, scores, transitions, emitted)
+    middle, c = _enter(MIDDLE, scores, transitions, emitted)
+    single, d = _enter(SINGLE, scores, transitions, emitted)
+    return (begin, end, middle, single), a | b | c | d
 
 
 @inline
 def _enter(state: int, scores: tuple, transitions: np.ndarray, emitted: np.ndarray) -> tuple:
     """The best score of `state`, and in its own bit which of the states before gave it."""
-    one, other = _BEFORE[state, 0], _BEFORE[state, 1]
+    one, other = BEFORE[state, 0], BEFORE[state, 1]
     by_one = scores[one] + transitions[one, state] + emitted[state]
     by_other = scores[other] + transitions[other, state] + emitted[state]
     return max(by_one, by_other), (by_other >= by_one) << state

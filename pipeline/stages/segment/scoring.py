@@ -1,56 +1,83 @@
 """How well a segmenter's words agree with gold words."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
+import pyarrow as pa
+
+from pipeline.columns import token_lists, tokens_from_lists
 from pipeline.errors import InputError, SettingError
-from pipeline.readers.conll import joined
+from pipeline.inputs import read
 from pipeline.readers.finding import PathLike
-from pipeline.readers.wordlists import read_lines
-from pipeline.stages.base import rewrite
+from pipeline.readers.formats import format_by_name
+from pipeline.readers.tagged.sentences import joined
 from pipeline.stages.normalize import Normalize
 from pipeline.stages.segment import Segment
+from pipeline.store.corpus import Corpus
+from pipeline.tagging import TagScheme
 
 Segmenter = Segment | Callable[[str], Iterable[str]]
 
-# People's Daily brackets names of several words: [中央/n 电视台/n]nt
-_TAGGED = re.compile(r"\[?(.+)/[A-Za-z]+\d?(?:\][A-Za-z]+)?")
+_WORD_TAGS = frozenset("BIMES")
 
 
 def score_segmenter(
-    segmenter: Segmenter, *gold: PathLike, encoding: str | None = None
+    segmenter: Segmenter, *gold: PathLike | Corpus, **reading: Any
 ) -> dict[str, float]:
-    """Word precision, recall and F1 on files of words, or of `word/tag`, split by spaces.
+    """Word precision, recall and F1 on files of given tokens, or on corpora built from such.
 
-    `segmenter` is a `Segment`, or any function from a text to its words. The text is normalised.
+    A file is taken for lines of words, or of `word/tag`, unless its name or `format` says
+    otherwise. `segmenter` is a `Segment`, or any function from a normalised text to its words.
     """
-    sentences = [words for path in gold for words in _gold_words(path, encoding)]
-    if not sentences:
+    right = found = total = 0
+    for batch in _batches(gold, reading):
+        rows = (_visible(words) for words in token_lists(gold_words(batch)))
+        sentences = list(filter(None, rows))
+        texts = list(map(joined, sentences))
+        if isinstance(segmenter, Segment):
+            answers = segmenter.cut_batch(texts).to_pylist()
+        else:
+            answers = map(segmenter, texts)
+        for words, tokens in zip(sentences, map(_visible, answers), strict=True):
+            if len("".join(tokens)) != len("".join(words)):
+                raise SettingError("Only a segmenter that uses each character once can be scored.")
+            right += len(_spans(words) & _spans(tokens))
+            found, total = found + len(tokens), total + len(words)
+    if not total:
         raise InputError("The gold file holds no words.")
-    texts = [joined(words) for words in sentences]
-    if isinstance(segmenter, Segment):
-        answers = segmenter.cut_batch(texts).to_pylist()
-    else:
-        answers = [list(segmenter(text)) for text in texts]
-    right = found = 0
-    for words, answer in zip(sentences, answers, strict=True):
-        tokens = list(filter(None, ("".join(token.split()) for token in answer)))
-        if len("".join(tokens)) != len("".join(words)):
-            raise SettingError("Only a segmenter that uses each character once can be scored.")
-        right, found = right + len(_spans(words) & _spans(tokens)), found + len(tokens)
-    total = sum(map(len, sentences))
     scores = {"precision": right / found, "recall": right / total}
     return scores | {"f1": 2 * right / (found + total), "words": total}
 
 
-def _gold_words(path: PathLike, encoding: str | None) -> list[list[str]]:
-    lines = rewrite(list(read_lines(path, encoding)), [Normalize()])
-    sentences = [words for line in lines if (words := line.split())]
-    sample = [word for words in sentences[:100] for word in words]
-    if 2 * sum(bool(_TAGGED.fullmatch(word)) for word in sample) > len(sample):
-        return [[(_TAGGED.fullmatch(w) or ("", w))[1] for w in words] for words in sentences]
-    return sentences
+def gold_words(batch: pa.RecordBatch) -> pa.Array:
+    """The tokens; or, where characters are tagged B, M, E and S, the words that they spell."""
+    if "tokens" not in batch.schema.names:
+        raise InputError("Gold words must come as tokens. Use --format words, tagged or conll.")
+    tags = batch["tags"] if "tags" in batch.schema.names else None
+    names = set() if tags is None else set(tags.values.dictionary.to_pylist())
+    if not names or not names <= _WORD_TAGS:
+        return batch["tokens"]
+    sentences = [
+        ["".join(characters[start:end]) for start, end, _ in TagScheme.entities(row)]
+        for characters, row in zip(token_lists(batch["tokens"]), token_lists(tags), strict=True)
+    ]
+    return tokens_from_lists(sentences)
+
+
+def _batches(
+    gold: Iterable[PathLike | Corpus], reading: dict[str, Any]
+) -> Iterator[pa.RecordBatch]:
+    for source in gold:
+        if isinstance(source, Corpus):
+            yield from source.batches()
+        else:
+            options = {"format": format_by_name(str(source)) or "words"} | reading
+            yield from (read(source, **options) | Normalize()).batches()
+
+
+def _visible(tokens: Iterable[str]) -> list[str]:
+    return list(filter(None, ("".join(token.split()) for token in tokens)))
 
 
 def _spans(words: Sequence[str]) -> set[tuple[int, int]]:
