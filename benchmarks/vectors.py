@@ -46,7 +46,7 @@ ROWS = (
     Row("English", "skipgram"),
     Row("Chinese", "cbow"),
     Row("Chinese", "skipgram"),
-    Row("English", "cbow", epochs=2, dimension=300),
+    Row("English", "cbow", dimension=300),
     Row("English", "skipgram", epochs=1, dimension=300),
     Row("English", "cbow", epochs=2, line_words=3),
     Row("English", "skipgram", epochs=2, line_words=3),

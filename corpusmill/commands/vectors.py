@@ -30,7 +30,7 @@ def _shared(
     column: Annotated[
         str | None, Option(help="terms (the default), or tokens to keep stop words.")
     ] = None,
-    learning_rate: Annotated[float | None, Option(help="The rate at the start.")] = None,
+    learning_rate: Annotated[float | None, Option(help="At the start. [default: 0.05]")] = None,
     seed: Annotated[int | None, Option(help="With one worker, it fixes the result.")] = None,
     workers: Workers = None,
 ) -> None: ...

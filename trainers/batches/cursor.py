@@ -16,6 +16,12 @@ class Place(NamedTuple):
     step: int
 
 
+def this_worker() -> tuple[int, int]:
+    """This process's number among the loader's workers, and how many there are."""
+    info = get_worker_info()
+    return (info.id, info.num_workers) if info else (0, 1)
+
+
 class Cursor:
     """Shared memory holds the last seek and, for each worker, where its next pass starts.
 
@@ -32,8 +38,11 @@ class Cursor:
         self._shared.share_memory_()  # A plain pickle or copy holds private memory.
 
     def seek(self, epoch: int, step: int) -> None:
-        self._sought = Place(self._sought.seeks + 1, epoch, step)
-        self._shared[0] = torch.tensor(self._sought)
+        """A seek within a worker moves that worker alone."""
+        self._sought = Place(int(self._shared[:, 0].max()) + 1, epoch, step)
+        self._has_run_in_worker = False
+        if get_worker_info() is None:
+            self._shared[0] = torch.tensor(self._sought)
 
     def upcoming(self, worker: int = 0) -> Place:
         # A new worker serves the pass that it was started for, even if a seek has come since.
@@ -42,10 +51,9 @@ class Cursor:
 
     def begin_pass(self, steps: int) -> tuple[int, range]:
         """The epoch, and the steps of it that this process serves."""
-        info = get_worker_info()
-        worker, workers = (info.id, info.num_workers) if info else (0, 1)
+        worker, workers = this_worker()
         seeks, epoch, step = self.upcoming(worker)
         # Absent workers' entries move on too, as the next pass may have more workers.
         self._shared[1 + worker :: workers] = torch.tensor([seeks, epoch + 1, 0])
-        self._has_run_in_worker = info is not None
+        self._has_run_in_worker = get_worker_info() is not None
         return epoch, range(step + worker, steps, workers)

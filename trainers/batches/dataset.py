@@ -8,11 +8,11 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import torch
 from torch import distributed
-from torch.utils.data import IterableDataset
+from torch.utils.data import IterableDataset, get_worker_info
 
 from pipeline import SettingError
 from trainers.batches.columns import EncodedColumn
-from trainers.batches.cursor import Cursor
+from trainers.batches.cursor import Cursor, this_worker
 from trainers.batches.order import Group, Order
 
 
@@ -114,8 +114,9 @@ class BatchDataset(IterableDataset[B], Generic[B]):
     def __iter__(self) -> Iterator[B]:
         # Not a generator: every worker must count the pass, even if it is never asked for a batch.
         epoch, steps = self._cursor.begin_pass(len(self))
-        self._progress, self._expected = (epoch, steps.start), self._cursor.upcoming()
-        return (self._serve(epoch, step) for step in steps)
+        worker, _ = this_worker()
+        self._progress, self._expected = (epoch, steps.start - worker), self._cursor.upcoming()
+        return (self._serve(epoch, step, step + steps.step - worker) for step in steps)
 
     def seek(self, epoch: int = 0, step: int = 0) -> None:
         """Start the next pass here. Persistent workers follow."""
@@ -131,8 +132,11 @@ class BatchDataset(IterableDataset[B], Generic[B]):
         self.seek(epoch)
 
     def state_dict(self, after: Batch | None = None) -> dict[str, Any]:
-        """The place after the last batch served, or after the batch `after`."""
-        if after is None and self._cursor.upcoming() != self._expected:
+        """The place after the last batch served, or after the batch `after`.
+
+        Within a worker, where torchdata's `StatefulDataLoader` asks, it is that worker's own place.
+        """
+        if after is None and not get_worker_info() and self._cursor.upcoming() != self._expected:
             raise SettingError(
                 "Loader workers read ahead, so the dataset cannot tell which batch you used last. "
                 "Call state_dict(after=batch)."
@@ -151,9 +155,9 @@ class BatchDataset(IterableDataset[B], Generic[B]):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_loaded": None}
 
-    def _serve(self, epoch: int, step: int) -> B:
+    def _serve(self, epoch: int, step: int, resume_at: int) -> B:
         batch = self.batch(epoch, step)
-        self._progress = epoch, step + 1
+        self._progress = epoch, min(resume_at, len(self))
         return batch
 
     def _share(self, count: int) -> slice:

@@ -11,8 +11,18 @@ import numpy as np
 
 from pipeline import inline, kernel
 from trainers.vectors.examples import Bags, Examples, bounds
-from trainers.vectors.noise import STRIDE
-from trainers.vectors.simd import Matrix, add, dot, load, prefetch_row, scale, store, zero_row
+from trainers.vectors.noise import MAX_NEGATIVES, STRIDE
+from trainers.vectors.simd import (
+    Matrix,
+    add,
+    dot,
+    load,
+    prefetch_row,
+    scale,
+    stack_floats,
+    store,
+    zero_row,
+)
 
 # The logistic function from -12 to 12, in steps fine enough for an error below 0.001.
 _STEPS_PER_UNIT = 170
@@ -20,6 +30,8 @@ _MIDDLE = 12 * _STEPS_PER_UNIT
 _SIGMOID = (1 / (1 + np.exp(np.arange(_MIDDLE, -_MIDDLE - 1, -1) / _STEPS_PER_UNIT))).astype("f4")
 # How far ahead rows are requested, so that they arrive from memory in time.
 _INPUTS_AHEAD, _TARGETS_AHEAD = 24, 4
+# Up to this many cache lines, a row, `hidden` and `error` nearly fit in the registers together.
+_NARROW_LINES = 12
 
 
 @kernel
@@ -33,6 +45,8 @@ def fused_step(
 ) -> float:
     """Train on each example in turn, and return the summed negative-sampling loss."""
     targets = examples.targets.ids
+    is_wide = len(outputs.lines) > _NARROW_LINES
+    steps = stack_floats(MAX_NEGATIVES)
     loss, likelihood = 0.0, 1.0  # Multiplying probabilities saves most of the logarithms.
     for example in range(len(examples.inputs.offsets)):
         hidden, error = _mean_row(inputs, examples.inputs, example), zero_row(inputs)
@@ -48,9 +62,15 @@ def fused_step(
                 if likelihood < 1e-280:
                     loss, likelihood = loss - math.log(likelihood), 1.0
                 word = _item(draws, at + negative * STRIDE)
-                if word != target:
+                if word == target:
+                    probability, steps[negative] = np.float32(1), 0
+                elif is_wide:
+                    probability, steps[negative] = _judge(load(outputs, word), -1, hidden, rate)
+                else:
                     error, probability = _contrast(outputs, word, -1, hidden, error, rate)
-                    likelihood *= probability
+                likelihood *= probability
+            if is_wide:
+                error = _move_negatives(outputs, draws[at:], steps, negatives, hidden, error)
         add_to_rows(inputs, examples.inputs, example, error)
     return loss - math.log(likelihood)
 
@@ -83,10 +103,29 @@ def _contrast(
     gave to the right answer.
     """
     row = load(outputs, word)
-    probability = _sigmoid(dot(row, hidden) * np.float32(sign))
-    step = (np.float32(1) - probability) * np.float32(sign * rate)
+    probability, step = _judge(row, sign, hidden, rate)
     store(outputs, word, add(row, scale(hidden, step)))
     return add(error, scale(row, step)), probability
+
+
+@inline
+def _judge(row: Any, sign: int, hidden: Any, rate: float) -> tuple[np.float32, np.float32]:
+    """The probability of the right answer, and the size of the step that follows from it."""
+    probability = _sigmoid(dot(row, hidden) * np.float32(sign))
+    return probability, (np.float32(1) - probability) * np.float32(sign * rate)
+
+
+@inline
+def _move_negatives(
+    outputs: Matrix, draws: np.ndarray, steps: Any, negatives: int, hidden: Any, error: Any
+) -> Any:
+    """The rest of `_contrast` for all negatives, in two passes that each hold only one row."""
+    for negative in range(negatives):
+        error = add(error, scale(load(outputs, _item(draws, negative * STRIDE)), steps[negative]))
+    for negative in range(negatives):
+        word = _item(draws, negative * STRIDE)
+        store(outputs, word, add(load(outputs, word), scale(hidden, steps[negative])))
+    return error
 
 
 @inline

@@ -8,6 +8,7 @@ from trainers.batches.order import derive_key, shuffle
 # negatives are independent, yet each target brings just one new row into the cache. The stride is
 # wider than the usual window, so the targets that share a draw have little else in common.
 STRIDE = 11
+MAX_NEGATIVES = 100
 _SLOTS_PER_WORD, _LEAST_SLOTS = 32, 1 << 20
 
 

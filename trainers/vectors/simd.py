@@ -86,6 +86,18 @@ def zero_row(typing: Any, matrix: Any) -> Any:
 
 
 @intrinsic
+def stack_floats(typing: Any, count: Any) -> Any:
+    """Room for a constant number of floats, until the calling kernel returns."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, _FLOAT, count.literal_value)
+
+    return types.CPointer(types.float32)(count), emit
+
+
+@intrinsic
 def dot(typing: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         products = _lines(builder, _combine(builder, builder.fmul, *arguments))

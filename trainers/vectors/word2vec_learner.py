@@ -14,10 +14,8 @@ from trainers.vectors.examples import ALGORITHMS, Examples, examples_from
 from trainers.vectors.fused import fused_step
 from trainers.vectors.fused_subwords import subword_step
 from trainers.vectors.learner import VectorLearner, VectorSettings
-from trainers.vectors.noise import Noise
+from trainers.vectors.noise import MAX_NEGATIVES, Noise
 from trainers.vectors.subwords import Lengths, Subwords
-
-MAX_NEGATIVES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +23,7 @@ class Word2VecSettings(VectorSettings):
     algorithm: str = "cbow"
     negatives: int = 5
     sample: float | None = None
-    learning_rate: float | None = None
+    learning_rate: float = 0.05
     subwords: bool = False
     ngrams: Lengths = None
     device: str = "cpu"
@@ -42,11 +40,6 @@ class Word2VecSettings(VectorSettings):
             )
         if self.ngrams is not None and not (self.subwords and 0 < self.ngrams[0] <= self.ngrams[1]):
             raise SettingError("ngrams is the shortest and the longest length, and needs subwords.")
-
-    def peak_rate(self) -> float:
-        """By default, the rates of the original word2vec and fastText."""
-        is_plain_skipgram = self.algorithm == "skipgram" and not self.subwords
-        return self.learning_rate or (0.025 if is_plain_skipgram else 0.05)
 
     def sample_share(self, vocabulary: Vocabulary) -> float:
         """The usual threshold would drop most of a tiny corpus, so it is at least ten tokens."""
@@ -106,7 +99,7 @@ class Word2VecLearner(VectorLearner):
             examples = examples_from(sampler.contexts(pieces, items), self.settings.algorithm)
             targets = len(examples.targets.ids)
             draws = self.noise.draws(targets, derive_key(self.order.seed, "draws", epoch, step))
-            loss += self._step(examples, draws, self.settings.peak_rate() * rate(step))
+            loss += self._step(examples, draws, self.settings.learning_rate * rate(step))
             count += targets
         return Report(len(batches), loss, count)
 

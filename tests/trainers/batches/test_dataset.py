@@ -124,6 +124,27 @@ def test_fifty_rows_stopped_after_13_resume_at_another_worker_count(corpus):
     assert [batch.rows.item() for batch in rest] == expected[13:]
 
 
+class StatesFromWorkers(torch.utils.data.IterableDataset):
+    """Saves and loads a state in each worker, as torchdata's loader does."""
+
+    def __init__(self, dataset, states=None):
+        self.dataset, self.states = dataset, states
+
+    def __iter__(self):
+        if self.states:
+            self.dataset.load_state_dict(self.states[torch.utils.data.get_worker_info().id])
+        return ((batch.step, self.dataset.state_dict()) for batch in self.dataset)
+
+
+def test_states_taken_in_workers_resume_those_workers(corpus):
+    dataset = BagDataset(corpus, 4)
+    served = list(DataLoader(StatesFromWorkers(dataset), batch_size=None, num_workers=3))
+    resumed = StatesFromWorkers(dataset, [state for _, state in served[3:6]])
+    assert list(DataLoader(resumed, batch_size=None, num_workers=3)) == served[6:]
+    dataset.seek(0, 1)
+    assert next(iter(dataset)).step == 1
+
+
 def test_ten_rows_and_three_workers_give_each_row_once(build):
     dataset = BagDataset(build([f"row {row}" for row in range(10)]), 8)
     loader = DataLoader(dataset, batch_size=None, num_workers=3)

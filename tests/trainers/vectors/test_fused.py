@@ -49,7 +49,7 @@ def assert_equals_autograd(dimension, examples, draws, spelling=None):
         assert not matrix.padded[:, dimension:].any()
 
 
-@pytest.mark.parametrize("dimension", [10, 100])
+@pytest.mark.parametrize("dimension", [10, 100, 300])
 @pytest.mark.parametrize(
     ("input_sizes", "target_sizes"),
     [([3, 1, 10, 2], [1, 1, 1, 1]), ([1, 1, 1], [4, 1, 6]), ([20, 7], [5, 2])],
@@ -82,9 +82,10 @@ def test_words_of_one_row_train_as_without_subwords_over_many_runs():
         np.testing.assert_allclose(found.padded, expected.padded, atol=1e-3)
 
 
-def test_a_repeated_input_counts_twice_and_a_target_is_not_its_own_negative():
+@pytest.mark.parametrize("dimension", [100, 300])
+def test_a_repeated_input_counts_twice_and_a_target_is_not_its_own_negative(dimension):
     draws = np.arange(1 + (NEGATIVES - 1) * STRIDE, dtype=np.int32)
-    assert_equals_autograd(100, Examples(bags([7, 8, 7], [3]), bags([STRIDE], [1])), draws)
+    assert_equals_autograd(dimension, Examples(bags([7, 8, 7], [3]), bags([STRIDE], [1])), draws)
 
 
 def test_the_module_gives_the_loss_of_the_paper():
@@ -104,7 +105,7 @@ def test_the_loss_does_not_underflow_over_many_examples():
 def test_the_step_is_right_on_a_cpu_without_wide_vectors():
     script = (
         f"import runpy; tests = runpy.run_path({__file__!r}); "
-        "tests['test_a_repeated_input_counts_twice_and_a_target_is_not_its_own_negative']()"
+        "tests['test_a_repeated_input_counts_twice_and_a_target_is_not_its_own_negative'](100)"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     subprocess.run([sys.executable, "-c", script], env=generic, check=True)
