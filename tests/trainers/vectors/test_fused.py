@@ -41,7 +41,7 @@ def assert_equals_autograd(dimension, examples, draws, spelling=None):
     step = fused_step if spelling is None else subword_step
     loss = step(*matrices, *([spelling] if spelling else []), examples, draws, NEGATIVES, RATE)
 
-    assert loss == pytest.approx(expected.item(), rel=1e-3)
+    assert loss == pytest.approx(expected.item(), rel=3e-3)  # The sigmoid is a table.
     for matrix, old, weight in zip(matrices, before, module.parameters(), strict=True):
         gradient = (old - matrix.padded)[:, :dimension] / RATE
         assert np.abs(gradient).max() > 0.2
