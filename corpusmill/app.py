@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from typer import Typer
 
-from corpusmill.commands import build, evaluate, generator, stored, tools, vectors
+from corpusmill.commands import build, evaluate, generator, stored, supervised, tools, vectors
 
 _STYLE = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 
@@ -31,7 +31,11 @@ app.add_typer(train, name="train")
 train.command("word2vec")(vectors.train_word2vec)
 train.command("glove")(vectors.train_glove)
 train.command("generator")(generator.train_generator)
+train.command("classifier")(supervised.train_classifier)
+train.command("tagger")(supervised.train_tagger)
+train.command("segmenter")(supervised.train_segmenter)
 app.command()(evaluate.evaluate)
+app.command()(supervised.predict)
 app.command()(vectors.similar)
 app.command()(vectors.analogy)
 app.command()(vectors.similarity)

@@ -98,7 +98,7 @@ class TagScheme(NamedTuple):
     def tags(self, entities: Iterable[Entity], length: int) -> list[str]:
         """The reverse of `entities`, for a sentence of `length` tokens."""
         tags = [OUTSIDE] * length
-        first, inner, last, single = _LETTERS[self.name]
+        first, inner, last, single = tuple(_LETTERS[self.name])
         for start, end, label in entities:
             letters = first + inner * (end - start - 2) + last if end - start > 1 else single
             suffix = label and (self.separator or "-") + label

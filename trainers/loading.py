@@ -8,7 +8,10 @@ from typing import Any
 from trainers.saved import ModelError, read_model
 
 _KINDS = {
+    "classifier": "trainers.classifier.model:Classifier",
     "generator": "trainers.generator.model:Generator",
+    "segmenter": "trainers.segmenter.model:Segmenter",
+    "tagger": "trainers.tagger.model:Tagger",
     "vectors": "trainers.vectors.model:WordVectors",
 }
 

@@ -42,7 +42,7 @@ def read_conll(text: Text, options: ReadOptions, report: Report) -> Iterator[Pie
             f"{text.name} has no column of tags. Columns are parted by tabs or spaces."
         )
     ((width, _),) = widths.most_common(1)
-    numbered = sum(cells[0].isdecimal() for cells in rows)
+    numbered = sum(cells[0][:1].isdecimal() for cells in rows)
     if width == len(_CONLLU) and 2 * numbered > len(rows):
         report["format"] = "conllu"
     universal = report["format"] == "conllu"

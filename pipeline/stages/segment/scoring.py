@@ -72,7 +72,7 @@ def _batches(
         if isinstance(source, Corpus):
             yield from source.batches()
         else:
-            options = {"format": format_by_name(str(source)) or "words"} | reading
+            options: dict[str, Any] = {"format": format_by_name(str(source)) or "words"} | reading
             yield from (read(source, **options) | Normalize()).batches()
 
 

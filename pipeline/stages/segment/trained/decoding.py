@@ -14,13 +14,14 @@ _AHEAD = 12
 #: What each value of `Units.fixed` adds to the score of each state.
 _PENALTIES = np.full((GAP + 1, STATES), -1e9)
 _PENALTIES[[*range(STATES), GAP], [*range(STATES), SINGLE]] = _PENALTIES[FREE] = 0
+_TRANSITIONS = np.zeros((STATES, STATES))  # `advance` takes only the legal steps.
 
 
-def decode(texts: Spans, units: Units, table: np.ndarray, transitions: np.ndarray) -> Cuts:
+def decode(texts: Spans, units: Units, table: np.ndarray) -> Cuts:
     longest = int(np.diff(units.runs).max(initial=0))
     votes, states = np.empty((longest + REACH) * _ROW, np.int16), np.empty(longest, np.uint8)
     tokens = token_buffer(texts)
-    _decode(units, table.ravel(), transitions, votes, states, tokens)
+    _decode(units, table.ravel(), votes, states, tokens)
     return finished(texts, tokens)
 
 
@@ -28,7 +29,6 @@ def decode(texts: Spans, units: Units, table: np.ndarray, transitions: np.ndarra
 def _decode(
     units: Units,
     table: np.ndarray,
-    transitions: np.ndarray,
     votes: np.ndarray,
     states: np.ndarray,
     tokens: TokenBuffer,
@@ -38,7 +38,7 @@ def _decode(
         for run in range(units.texts[text], units.texts[text + 1]):
             first, count = units.runs[run], units.runs[run + 1] - units.runs[run]
             _sum_rows(units.rows, first, count, table, votes)
-            _choose_states(votes, units.fixed[first:], count, transitions, states)
+            _choose_states(votes, units.fixed[first:], count, states)
             start = units.starts[first]
             for i in range(count):
                 unit, ends_word = np.uintp(first + i), (states[i] == END) | (states[i] == SINGLE)
@@ -75,12 +75,8 @@ def _score(votes: np.ndarray, i: int, fixed: int, state: int) -> float:
 
 
 @inline
-def _choose_states(
-    votes: np.ndarray, fixed: np.ndarray, count: int, transitions: np.ndarray, states: np.ndarray
-) -> None:
-    """The last row and column of `transitions` stand for the edges of the run."""
-    edge = transitions[STATES]
-    scores = (edge[BEGIN], edge[END], edge[MIDDLE], edge[SINGLE])
+def _choose_states(votes: np.ndarray, fixed: np.ndarray, count: int, states: np.ndarray) -> None:
+    scores = (-np.inf, 0.0, -np.inf, 0.0)  # As after a whole word.
     for i in range(count):
         emitted = (
             _score(votes, i, fixed[i], BEGIN),
@@ -88,19 +84,7 @@ def _choose_states(
             _score(votes, i, fixed[i], MIDDLE),
             _score(votes, i, fixed[i], SINGLE),
         )
-        if i:
-            scores, states[i] = advance(scores, transitions, emitted)
-        else:
-            scores = (
-                scores[BEGIN] + emitted[BEGIN],
-                -np.inf,
-                -np.inf,
-                scores[SINGLE] + emitted[SINGLE],
-            )
-    by_end, by_single = (
-        scores[END] + transitions[END, STATES],
-        scores[SINGLE] + transitions[SINGLE, STATES],
-    )
-    state = SINGLE if by_single >= by_end else END
+        scores, states[i] = advance(scores, _TRANSITIONS, emitted)
+    state = SINGLE if scores[SINGLE] >= scores[END] else END
     for i in range(count - 1, -1, -1):
         state, states[i] = BEFORE[state, states[i] >> state & 1], state

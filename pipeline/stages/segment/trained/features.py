@@ -7,7 +7,7 @@ Stored models depend on every detail here. A change needs a new `weights.VERSION
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -213,7 +213,7 @@ def _fix_words(
 
 
 @inline
-def _mix(one: int, other: int) -> int:
+def _mix(one: int, other: int) -> Any:
     """31 bits that depend on all the bits of two numbers below 2**32."""
     bits = (uint64(one) << uint64(32) ^ uint64(other)) * uint64(0x9E3779B97F4A7C15)
     return np.int64((bits ^ bits >> uint64(32)) * uint64(0xBF58476D1CE4E5B9) >> uint64(33))

@@ -31,13 +31,9 @@ _MAX_ROWS = 1 << 24
 
 @dataclass(frozen=True)
 class SegmenterWeights:
-    """`table` has a row of `REACH` by four states for each hashed feature, in single bytes.
-
-    `transitions` is in the same scale. Its last row and column stand for the edges of a text.
-    """
+    """`table` has a row of `REACH` by four states for each hashed feature, in single bytes."""
 
     table: np.ndarray
-    transitions: np.ndarray
 
     #: The tag of each state, in the order of their numbers.
     TAGS: ClassVar[Sequence[str]] = "BEMS"
@@ -56,17 +52,17 @@ class SegmenterWeights:
         return units.rows, _states(units, is_edge), units.runs
 
     @classmethod
-    def rounded(cls, table: np.ndarray, transitions: np.ndarray, least: float) -> Self:
+    def rounded(cls, table: np.ndarray, least: float) -> Self:
         """From learnt weights. A row with none as large as `least` is left out."""
         sizes = np.abs(table).max(axis=1)
         kept, scale = np.flatnonzero(sizes >= least), 127 / (sizes.max() or 1)
         rounded = np.zeros(table.shape, np.int8)
         rounded[kept] = np.rint(table[kept] * scale)
-        return cls(rounded, np.rint(transitions.astype(np.float64) * scale))
+        return cls(rounded)
 
     def cut(self, texts: pa.Array, lexicon: Lexicon, kept_whole: WordTable) -> Cuts:
         units = describe(texts, lexicon, kept_whole, len(self.table))
-        return decode(spans_of(texts), units, self.table, self.transitions)
+        return decode(spans_of(texts), units, self.table)
 
     def to_text(self) -> str:
         used, file = self.table.view(np.int64).any(axis=1), io.BytesIO()
@@ -75,7 +71,6 @@ class SegmenterWeights:
             version=VERSION,
             used=np.packbits(used),
             rows=self.table[used],
-            transitions=self.transitions,
         )
         return base64.b64encode(file.getvalue()).decode()
 
@@ -91,10 +86,9 @@ def from_text(text: str) -> SegmenterWeights:
                 raise ValueError("their table has a wrong size")
             table = np.zeros((len(used), REACH * STATES), np.int8)
             table[used] = stored["rows"]
-            transitions = stored["transitions"].astype(np.float64).reshape(STATES + 1, STATES + 1)
     except (ValueError, KeyError, EOFError, BadZipFile, zlib.error) as error:
         raise SettingError(f"The trained segmenter's weights cannot be read: {error}.") from None
-    return SegmenterWeights(table, transitions)
+    return SegmenterWeights(table)
 
 
 def text_in(folder: Path) -> str:

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+SMALL = ("--dimension", 16, "--hidden", 16, "--epochs", 30, "--workers", 1)
+
+
+def answers(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_a_classifier_from_a_table_to_its_answers(cli, samples, save, tmp_path):
+    corpus, model, table = tmp_path / "corpus", tmp_path / "model", samples / "reviews_zh.csv"
+    cli("build", table, "--label", "label", "--out", corpus)
+    command = ("train", "classifier", corpus, "--out", model, "--class-weights")
+    assert json.loads(cli(*command, "pos=2, neg=1", "--json").stdout)["arch"] == "bag"
+    assert "up to date" in cli(*command, "pos=2,neg=1").stderr
+    assert "spam=3" in cli(*command, "pos=many", ok=False).stderr
+
+    scores = json.loads(cli("evaluate", model, table, "--json").stdout)
+    assert scores["accuracy"] > 0.9 > scores["majority_baseline"]
+    assert scores["training_overlap"] == scores["records"] - 1  # One review is empty.
+
+    texts = save("new.jsonl", '{"text": "味道很好"}\n{"text": ""}\n{"text": null}\n' * 2)
+    result = cli("predict", model, texts)
+    assert [answer["line"] for answer in answers(result)] == [1, 2, 4, 5]
+    assert answers(result)[0]["label"] == "pos"
+    assert "2 records have no text" in result.stderr
+    assert json.loads(cli("predict", model, texts, "--json").stdout) == answers(result)
+
+
+def test_a_tagger_and_a_segmenter_from_one_file(cli, save, tmp_path):
+    corpus, tagger, segmenter = (tmp_path / name for name in ("corpus", "tagger", "segmenter"))
+    gold = save("gold.txt", "北京/ns 大学/n 很/d 美/a\n我/r 爱/v 北京/ns 大学/n\n" * 8)
+    cli("build", gold, "--format", "tagged", "--keep-duplicates", "--out", corpus)
+    cli("train", "segmenter", corpus, "--out", segmenter)
+    assert json.loads(cli("evaluate", segmenter, gold, "--json").stdout)["f1"] == 1
+    raw = save("raw.txt", "我爱北京大学\n")
+    assert answers(cli("predict", segmenter, raw))[0]["tokens"] == ["我", "爱", "北京", "大学"]
+
+    options = ("--format", "tagged", "--keep-duplicates", "--segmenter", segmenter, "--overwrite")
+    cli("build", gold, *options, "--out", corpus)
+    cli("train", "tagger", corpus, "--out", tagger, *SMALL)
+    assert answers(cli("predict", tagger, raw))[0]["tags"] == ["r", "v", "ns", "n"]
+
+
+@pytest.mark.parametrize("kind", ["classifier", "tagger"])
+def test_a_corpus_of_plain_text_gets_advice(cli, save, tmp_path, kind):
+    cli("build", save("a.txt", "plain text\n"), "--out", tmp_path / "corpus")
+    result = cli("train", kind, tmp_path / "corpus", "--out", tmp_path / "model", ok=False)
+    assert "Build it with --" in result.stderr

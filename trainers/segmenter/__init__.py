@@ -1,0 +1,1 @@
+"""Trains the segmenter that `pipeline.Segment` runs."""

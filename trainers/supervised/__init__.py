@@ -1,0 +1,1 @@
+"""What the classifier, the tagger and the segmenter share."""

@@ -1,0 +1,110 @@
+"""What a model that answers for each record offers, whatever the answer is."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import pyarrow as pa
+
+from pipeline import Corpus, CorpusWarning, Tokenizer, read
+from trainers.saved import Arrays, ModelFolder, SavedModel, read_model
+from trainers.training import Epoch
+
+Source = Corpus | str | Path
+Answer = dict[str, Any]
+
+
+class Supervised(ABC):
+    """In `history`, `valid_loss` is the error on held-out records: 1 less accuracy or F1."""
+
+    KIND: ClassVar[str]
+
+    def __init__(
+        self, tokenizer: Tokenizer, settings: dict[str, Any], history: Sequence[Epoch] = ()
+    ) -> None:
+        self.tokenizer, self.settings, self.history = tokenizer, settings, list(history)
+
+    @abstractmethod
+    def evaluate(self, *inputs: Source, **reading: Any) -> dict[str, Any]:
+        """Scores on files or corpora with gold answers."""
+
+    def predict_files(self, *inputs: Source, **reading: Any) -> Iterator[Answer]:
+        """Each record's place, text and answer, in order."""
+        for batch, is_prepared in self._batches(inputs, reading):
+            columns = {name: batch[name].to_pylist() for name in ("record", "line", "text")}
+            columns = {"source": batch["source"].cast(pa.string()).to_pylist()} | columns
+            columns |= self._answers(batch, is_prepared)
+            rows = zip(*columns.values(), strict=True)
+            yield from (dict(zip(columns, row, strict=False)) for row in rows)
+
+    def write(self, folder: ModelFolder) -> None:
+        arrays, documents = self._contents()
+        documents |= {"tokenizer": self.tokenizer.to_json(), "history": self.history}
+        folder.save(self.KIND, self.settings, arrays, **documents)
+
+    @classmethod
+    def load(cls, path: str | Path, functions: Sequence[Any] = ()) -> Self:
+        """Like `trainers.load`, but refuses any other kind of model."""
+        return cls.from_saved(read_model(path, cls.KIND), functions)
+
+    @classmethod
+    def from_saved(cls, saved: SavedModel, functions: Sequence[Any] = ()) -> Self:
+        model = cls._from_contents(
+            saved, Tokenizer.from_json(saved.documents["tokenizer"], functions)
+        )
+        model.history = [Epoch(*epoch) for epoch in saved.documents["history"]]
+        return model
+
+    @abstractmethod
+    def _answers(self, batch: pa.RecordBatch, is_prepared: bool) -> dict[str, list[Any]]:
+        """The columns that `predict_files` adds."""
+
+    @abstractmethod
+    def _contents(self) -> tuple[Arrays, dict[str, Any]]:
+        """The arrays and the JSON documents to save."""
+
+    @classmethod
+    @abstractmethod
+    def _from_contents(cls, saved: SavedModel, tokenizer: Tokenizer) -> Self: ...
+
+    def _batches(
+        self, inputs: Sequence[Source], reading: dict[str, Any]
+    ) -> Iterator[tuple[pa.RecordBatch, bool]]:
+        """The records, and whether they have been through the model's own stages already."""
+        corpora = [as_corpus(source) for source in inputs]
+        if all(corpus is None for corpus in corpora):
+            yield from ((batch, False) for batch in _read(inputs, reading))
+            return
+        for source, corpus in zip(inputs, corpora, strict=True):
+            if corpus is None:
+                yield from self._batches([source], reading)
+            else:
+                is_prepared = corpus.tokenizer().to_json() == self.tokenizer.to_json()
+                yield from ((batch, is_prepared) for batch in corpus.batches(self._columns(corpus)))
+
+    def _columns(self, corpus: Corpus) -> list[str]:
+        """Those of a stored corpus that this model may use."""
+        return corpus.columns
+
+
+def as_corpus(source: Any) -> Corpus | None:
+    """The corpus that `source` is or names. None for raw files."""
+    if isinstance(source, str | Path):
+        folder = Path(source).expanduser()
+        is_corpus = (folder / "manifest.json").is_file() and (folder / "shards").is_dir()
+        return Corpus(folder) if is_corpus else None
+    return source if isinstance(source, Corpus) else None
+
+
+def _read(inputs: Sequence[Any], reading: dict[str, Any]) -> Iterator[pa.RecordBatch]:
+    stream = read(*inputs, **reading)
+    yield from stream.batches()
+    if missing := stream.counts.dropped.get("missing_text"):
+        warnings.warn(f"{missing:,} records have no text, and get no answer.", CorpusWarning, 2)
+
+
+def one_or_many(texts: Any, answer: Any) -> Any:
+    """`answer(texts)`, except that a single string gets a single answer."""
+    return answer([texts])[0] if isinstance(texts, str) else answer(texts)
