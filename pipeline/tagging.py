@@ -14,7 +14,7 @@ _LETTERS = {"BIO": "BIIB", "BIOES": "BIES", "BMES": "BMES", "BILOU": "BILU"}
 _ROLES = dict(zip("BIMELSU", "BIIEESS", strict=True))
 _TAG = re.compile(r"([BIMELSU])(?:([-_])(.+))?")
 _SMALLEST_TOKEN = regex.compile(
-    r"[[\p{L}\p{N}]--\p{Han}][[\p{L}\p{N}\p{M}]--\p{Han}]*|(?=\S)\X", regex.V1
+    r"[[\p{L}\p{N}]--\p{Han}][[\p{L}\p{N}\p{M}]--\p{Han}]*|(?![\s\p{Cc}\p{Cf}])\X", regex.V1
 )
 
 
@@ -43,12 +43,13 @@ class TagScheme(NamedTuple):
             if match := _TAG.fullmatch(tag):
                 letters[match[1]] += count
                 separators[match[2] or ""] += count
-        has_edges = letters["B"] or separators["-"] or separators["_"] or not letters
-        marked = letters.total() + counts.get(OUTSIDE, 0)
-        if not has_edges or 2 * marked <= sum(counts.values()):
-            return None
+        share = (letters.total() + counts.get(OUTSIDE, 0)) / max(sum(counts.values()), 1)
         if not letters:
-            return cls() if marked == sum(counts.values()) else None
+            return cls() if share == 1 else None
+        has_labels = separators.total() > separators[""]
+        # A bare letter may well be a tag of another kind.
+        if not (share > 0.5 if has_labels else share > 0.9 and letters["B"]):
+            return None
         closing = sum(letters[letter] for letter in "MELSU")
         name = "BMES" if letters["M"] > letters["I"] else "BIOES"
         if letters["L"] + letters["U"] > letters["E"] + letters["S"]:

@@ -38,6 +38,7 @@ def test_a_scheme_accepts_just_its_grammar_and_spells_its_entities_back(name):
         ("NOUN VERB X", None),
         ("M P NN VV", None),
         ("S V O", None),
+        ("A B B", None),
     ],
 )
 def test_schemes_are_told_from_tags_that_stand_alone(tags, scheme):
@@ -54,6 +55,6 @@ def test_a_tag_that_continues_nothing_begins_an_entity():
 
 
 def test_smallest_tokens():
-    text = "去 Zoe\u0308's 3D店👍🏽"
+    text = "去 Zoe\u0308's \x00\u200b3D店👍🏽"
     tokens = [text[start:end] for start, end in smallest_tokens(text)]
     assert tokens == ["去", "Zoe\u0308", "'", "s", "3D", "店", "👍🏽"]

@@ -22,6 +22,8 @@ _CONLLU = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "de
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _SPACES = re.compile(" +")
 _COMMENT = re.compile(r"#\s*(?:[\w.]+(?: \w+)? = |new(?:doc|par)\b)|-DOCSTART-")
+# A range of words that follow one by one, or an empty node.
+_NO_WORD = re.compile(r"\s*\d+[-.]\d+")
 # How a spreadsheet saves a cell that holds a quotation mark or a comma.
 _QUOTED = re.compile(r'"(?=.*[",].)((?:[^"]|"")+)"')
 
@@ -64,11 +66,13 @@ class _Layout:
     def parse(self, record: str) -> Sentence:
         tokens, tags, rows = [], [], []
         for row, line in enumerate(_LINE_BREAK.split(record)):
-            if line[0] in "#-" and (self.universal or _COMMENT.match(line)):
+            if (self.universal and line.startswith("#")) or _COMMENT.match(line):
                 continue
             cells = _cells(line)
-            if self.universal and ("-" in cells[0] or "." in cells[0]):
-                continue  # A range of words that follow one by one, or an empty node.
+            if self.universal and not cells[0].strip().isdecimal():
+                if _NO_WORD.fullmatch(cells[0]):
+                    continue
+                raise Unreadable("missing_tag", "it does not start with a word's number", row)
             if len(cells) != self.width:
                 cells = self._mended(cells, row)
             if not (tag := cells[self.tag_at].strip()):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from typing import Any
+from unicodedata import normalize
 
 import regex
 
@@ -87,6 +88,8 @@ def _parse(text_field: str, span_field: str, record: str) -> Sentence:
     places = [place for part in pairwise(edges) for place in smallest_tokens(text, *part)]
     starts = [start for start, _ in places]
     entities = [Entity(bisect_left(starts, a), bisect_left(starts, b), c) for a, b, c in spans]
+    if any(entity.start == entity.end for entity in entities):
+        raise Unreadable("invalid_spans", "a span holds nothing visible")
     tokens = [text[start:end] for start, end in places]
     return Sentence(tokens, TagScheme().tags(entities, len(tokens)), text=text)
 
@@ -120,4 +123,4 @@ def _trimmed(text: str, start: Any, end: Any, label: Any, quote: Any) -> Entity:
         end += 1
     if not 0 <= start < end <= len(text) or not (part := text[start:end]).strip():
         raise Unreadable("invalid_spans", f"the span {start}-{end} is empty or outside the text")
-    return Entity(end - len(part.lstrip()), start + len(part.rstrip()), label)
+    return Entity(end - len(part.lstrip()), start + len(part.rstrip()), normalize("NFC", label))

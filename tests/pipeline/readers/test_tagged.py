@@ -65,6 +65,15 @@ def test_a_wrong_line_is_named(save, last, reason):
     assert drop(read(save("a.conll", CONLL.replace("York NNP B-LOC", last)))) == (8, reason)
 
 
+def test_a_conllu_line_without_its_number_is_named(save):
+    assert drop(read(save("a.conllu", CONLLU.replace("# text", "text")))) == (1, "missing_tag")
+
+
+@pytest.mark.parametrize("format", ["conll", "conllu", "tagged", "words", "spans"])
+def test_a_blank_file_has_no_records(save, format):
+    assert list(read(save("a.txt", "\n \n"), format=format)) == []
+
+
 def test_an_entity_that_is_left_open_is_named(save):
     stream = read(save("a.bmes", "北 B-LOC\n京 E-LOC\n\n南 B-LOC\n京 M-LOC\n市 O\n"))
     with pytest.warns(match="line 6 .* O cannot follow M-LOC in BMES"):
@@ -139,11 +148,12 @@ def test_a_span_may_end_inside_a_word(save):
         [[2, 9, "A"]],
         [[-2, 4, "A"]],
         [[0, 2]],
+        [[4, 5, "A"]],
         [{"start": 0, "end": 2}],
         [{"start": 0, "end": 2, "label": "A", "text": "cd"}],
         "A",
     ],
 )
 def test_wrong_spans_are_named(save, spans):
-    lines = [json.dumps({"text": "abcd", "spans": each}) for each in ([], spans)]
+    lines = [json.dumps({"text": "abcd\u200b", "spans": each}) for each in ([], spans)]
     assert drop(read(save("a.jsonl", "\n".join(lines)), format="spans")) == (2, "invalid_spans")
