@@ -18,7 +18,8 @@ CORPUS := $(OUT)/corpus
 export CORPUSMILL_INPUT := $(value INPUT)
 corpus: $(VENV)/with-base
 	@if [ -z "$$CORPUSMILL_INPUT$(if $(OPTIONS),given)" ]; then set -- --recipe samples/recipe.toml; \
-	elif [ -e "$$CORPUSMILL_INPUT" ]; then set -- "$$CORPUSMILL_INPUT"; \
+	elif (IFS=; set -- $$CORPUSMILL_INPUT; [ -e "$$1" ]) || [ -e "$$CORPUSMILL_INPUT" ]; then \
+		set -- "$$CORPUSMILL_INPUT"; \
 	else set -f; set -- $$CORPUSMILL_INPUT; fi; \
 	$(CORPUSMILL) build "$$@" --out "$(CORPUS)" \
 		$(if $(filter --append,$(OPTIONS)),,--overwrite) $(OPTIONS)

@@ -7,7 +7,18 @@ from tempfile import TemporaryDirectory
 from pipeline import available_cores
 
 MAIN = ("segmenting", "corpus", "vectors", "generator")
-ALL = (*MAIN, "readers", "memory", "near", "stages", "features", "loader", "supervised")
+ALL = (
+    *MAIN,
+    "readers",
+    "memory",
+    "near",
+    "stages",
+    "features",
+    "scaling",
+    "dedupe",
+    "loader",
+    "supervised",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("data", type=Path, help="the data folder that docs/benchmarks.md describes")

@@ -8,7 +8,7 @@ from typing import Any
 def show(value: Any, as_json: bool = False) -> None:
     """Print one JSON value, or the same facts as aligned lines."""
     if as_json:
-        print(json.dumps(value, ensure_ascii=False, indent=2))
+        print(json.dumps(value, ensure_ascii=False, indent=2, default=str))
     elif isinstance(value, dict):
         width = max(map(len, value), default=0)
         for key, item in value.items():

@@ -7,12 +7,14 @@ corpus = stream.write("build/corpus")
 from pipeline.engine.counts import Counts
 from pipeline.engine.workers import Workers, available_cores
 from pipeline.errors import (
+    ClusterError,
     CorpusError,
     CorpusmillError,
     CorpusWarning,
     InputError,
     MissingExtraError,
     SettingError,
+    StorageError,
     require_extra,
 )
 from pipeline.features import Features
@@ -42,14 +44,18 @@ from pipeline.stages.segment.scoring import gold_words, score_segmenter
 from pipeline.stages.segment.trained.weights import SegmenterWeights
 from pipeline.stages.sentences import SplitSentences
 from pipeline.stages.stopwords import RemoveStopwords
+from pipeline.store.commits import CommitPoint
 from pipeline.store.corpus import Corpus
 from pipeline.store.vocabulary import Vocabulary, edit_distance
 from pipeline.stream import Stream
 from pipeline.tagging import Entity, TagScheme, smallest_tokens
 from pipeline.tokenizer import Tokenizer
+from pipeline.urls import Location, Url, locate
 
 __all__ = [
     "SEGMENTERS",
+    "ClusterError",
+    "CommitPoint",
     "ConvertChinese",
     "Corpus",
     "CorpusError",
@@ -68,6 +74,7 @@ __all__ = [
     "FilterSymbols",
     "FilterWeb",
     "InputError",
+    "Location",
     "Map",
     "Mask",
     "MissingExtraError",
@@ -83,9 +90,11 @@ __all__ = [
     "SettingError",
     "SplitSentences",
     "Stage",
+    "StorageError",
     "Stream",
     "TagScheme",
     "Tokenizer",
+    "Url",
     "Verdict",
     "Vocabulary",
     "Workers",
@@ -97,6 +106,7 @@ __all__ = [
     "gold_words",
     "inline",
     "kernel",
+    "locate",
     "numbered_lines",
     "prefetch",
     "preview",

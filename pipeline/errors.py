@@ -19,6 +19,14 @@ class CorpusError(CorpusmillError):
     """A corpus folder is unfinished, damaged, in use or holds another build."""
 
 
+class StorageError(CorpusmillError):
+    """A URL cannot be reached, read or written."""
+
+
+class ClusterError(CorpusmillError):
+    """A Dask cluster cannot be reached, or has failed."""
+
+
 class MissingExtraError(CorpusmillError, ImportError):
     """An optional part of corpusmill is not installed."""
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline.readers.finding import PathLike, find_files
+from pipeline.readers.finding import find_files
 from pipeline.readers.memory import Records
 from pipeline.readers.options import FieldName, FieldNames, ReadOptions
 from pipeline.stream import Stream
+from pipeline.urls import PathLike, Url
 
 
 def read(
@@ -29,7 +30,7 @@ def read(
     `line`, `paragraph` or `file`, for plain text.
     """
     options = ReadOptions(format, encoding, text, label, target, keep, header, delimiter, record)
-    groups = ([item] if isinstance(item, str | os.PathLike) else item for item in inputs)
+    groups = ([item] if isinstance(item, str | os.PathLike | Url) else item for item in inputs)
     return Stream(find_files([path for group in groups for path in group], options))
 
 

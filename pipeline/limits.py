@@ -21,5 +21,7 @@ ALWAYS_EXPANDS_TO = 256 << 20
 
 #: The share of unreadable records at which a run fails.
 MAX_BAD_SHARE = 0.05
+#: Local disk for the batches of remote corpora, unless CORPUSMILL_CACHE_GB says otherwise.
+CACHE_GB = 10
 #: Fingerprints that Dedupe holds in memory before it moves them to disk.
 FINGERPRINTS_IN_MEMORY = 1 << 20

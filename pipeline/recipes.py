@@ -1,5 +1,6 @@
 """The default stages, and recipe files."""
 
+import os
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +11,7 @@ from typing import Any, Self
 
 from pipeline.errors import InputError, SettingError
 from pipeline.inputs import read
-from pipeline.readers.finding import PathLike
-from pipeline.readers.wordlists import WordList
+from pipeline.readers.wordlists import WordList, names_a_file
 from pipeline.settings import call_with
 from pipeline.stages.base import Stage
 from pipeline.stages.catalogue import make_stage
@@ -21,9 +21,9 @@ from pipeline.stages.normalize import Normalize
 from pipeline.stages.segment import Segment
 from pipeline.stages.stopwords import RemoveStopwords
 from pipeline.stream import Stream
+from pipeline.urls import Location, PathLike, Url, locate
 
 _FILE_SETTINGS = ("user_dict", "words", "extra", "against")
-_LIST_SUFFIXES = (".txt", ".dic", ".dict", ".utf8")
 
 
 def default_stages(
@@ -62,7 +62,7 @@ class Recipe:
     stages: Sequence[Stage] | None = None
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: str | os.PathLike[str]) -> Self:
         """A TOML file of `[[source]]` and `[[stage]]` tables. Paths start from its folder."""
         path = Path(path).expanduser()
         try:
@@ -85,9 +85,10 @@ class Recipe:
         if inputs:
             known = {source.identity()["path"] for s in streams for source in s.sources} - {None}
             given = read(*inputs, **reading).sources
-            streams.append(
-                Stream([s for s in given if not known or s.identity()["path"] not in known])
-            )
+            fresh = [s for s in given if not known or s.identity()["path"] not in known]
+            if reading and len(fresh) < len(given):
+                raise SettingError("The recipe already lists an input. Put its options in there.")
+            streams.append(Stream(fresh))
         elif not streams:
             raise SettingError("Nothing to read. Name some files, or a recipe with sources.")
         elif reading:
@@ -96,26 +97,30 @@ class Recipe:
         return reduce(or_, stages, reduce(add, streams))
 
 
+def _from(folder: Path, path: str) -> Location:
+    return place if isinstance(place := locate(path), Url) else folder / place
+
+
 def _source(table: dict[str, Any], recipe: Path) -> Stream:
     options = dict(table)
     paths = options.pop("path", None)
     paths = paths if isinstance(paths, list) else [paths]
     if not all(isinstance(path, str) for path in paths):
         raise SettingError(f"A [[source]] in {recipe} takes a 'path', or a list of them.")
-    files = [recipe.parent / Path(path).expanduser() for path in paths]
+    files = [_from(recipe.parent, path) for path in paths]
     return call_with(partial(read, files), options, f"A [[source]] in {recipe}")
 
 
 def _stage(table: dict[str, Any], folder: Path) -> Stage:
     def placed(value: Any, is_file: bool) -> Any:
-        return folder / Path(value).expanduser() if is_file and isinstance(value, str) else value
+        return _from(folder, value) if is_file and isinstance(value, str) else value
 
     settings = dict(table)
     for key in table.keys() & _FILE_SETTINGS:
         settings[key] = placed(table[key], True)
         if isinstance(table[key], list):  # A word list may mix words and files.
             settings[key] = [
-                placed(item, key == "against" or str(item).endswith(_LIST_SUFFIXES))
+                placed(item, key == "against" or names_a_file(str(item), folder))
                 for item in table[key]
             ]
     return make_stage(settings)

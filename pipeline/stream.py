@@ -1,7 +1,6 @@
 """Sources and the stages that follow them."""
 
 import inspect
-import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,13 +10,15 @@ from pipeline import limits
 from pipeline.columns import Record, to_records
 from pipeline.engine.chunk import Chunk
 from pipeline.engine.counts import Counts
-from pipeline.engine.run import Run, check_needs
+from pipeline.engine.route import check_needs
+from pipeline.engine.run import Run
 from pipeline.errors import SettingError
 from pipeline.readers.source import Source
 from pipeline.stages.base import Stage
 from pipeline.stages.functions import Generator
-from pipeline.store.building import build
+from pipeline.store.building import Build
 from pipeline.store.corpus import Corpus
+from pipeline.urls import PathLike, locate
 
 
 class Stream:
@@ -69,9 +70,10 @@ class Stream:
 
     def write(
         self,
-        path: str | os.PathLike[str],
+        path: PathLike,
         *,
         workers: int | None = None,
+        scheduler: Any = None,
         append: bool = False,
         overwrite: bool = False,
         max_bad: float = limits.MAX_BAD_SHARE,
@@ -81,11 +83,13 @@ class Stream:
 
         If the folder holds this very build, nothing is done. If it holds another, `append` adds
         the inputs that it lacks, and `overwrite` replaces it once the new one is complete.
+        `scheduler` is a `distributed.Client`, or a Dask scheduler's address, to run it on.
         """
         if append and overwrite:
             raise SettingError("Choose either append or overwrite.")
         mode = "append" if append else "overwrite" if overwrite else "create"
-        self.counts = build(self.sources, self.stages, path, mode, workers, max_bad, progress)
+        build = Build(self.stages, mode, workers, scheduler, max_bad, progress)
+        self.counts = build.write(self.sources, locate(path))
         self.counts.warn()
         return Corpus(path)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pipeline.columns import as_strings
 from pipeline.engine.counts import Counts
 from pipeline.errors import SettingError
+from pipeline.readers.wordlists import Entries
 from pipeline.stages.base import Stage
 from pipeline.stages.catalogue import STAGES, make_stage
 from pipeline.stages.functions import Functions, Generator, Map
@@ -65,6 +66,7 @@ class Tokenizer:
         given = iter(self._functions)
         stages: list[Stage] = []
         for described in self._recipe:
+            described = {k: Entries(v) if type(v) is list else v for k, v in described.items()}
             stage = (
                 make_stage(described) if _is_ours(described) else _theirs(next(given), described)
             )

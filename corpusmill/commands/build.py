@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from pipeline import Stream
 
 Inputs = Annotated[
-    list[str] | None, Argument(metavar="INPUT...", help="Files, folders, globs or zip archives.")
+    list[str] | None,
+    Argument(metavar="INPUT...", help="Files, folders, globs, zip archives or URLs."),
 ]
 RecipeFile = Annotated[
     Path | None, Option(metavar="FILE.toml", help="Sources with their own options, and stages.")
@@ -55,7 +56,7 @@ with_stages = option_group("stages", _stages)
 def build(
     *,
     inputs: Inputs = None,
-    out: Annotated[Path, Option(metavar="DIR", help="The corpus folder.")],
+    out: Annotated[str, Option(metavar="DIR", help="The corpus folder, or its URL.")],
     recipe: RecipeFile = None,
     append: Annotated[bool, Option("--append", help="Add the inputs that DIR lacks.")] = False,
     overwrite: Annotated[
@@ -66,20 +67,31 @@ def build(
         Option(min=0, max=1, help="Fail past this share of unreadable records. [default: 0.05]"),
     ] = None,
     workers: Workers = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
     as_json: AsJson = False,
     reading: dict[str, Any],
     stages: dict[str, Any],
 ) -> None:
     """Turn raw files into a corpus. Run it again to continue after an interruption."""
+    from pipeline import locate
+
     started = time.perf_counter()
     stream = _stream(inputs, recipe, reading, stages)
     limit: dict[str, Any] = {} if max_bad is None else {"max_bad": max_bad}
     corpus = stream.write(
-        out, workers=workers, append=append, overwrite=overwrite, progress=True, **limit
+        out,
+        workers=workers,
+        scheduler=scheduler,
+        append=append,
+        overwrite=overwrite,
+        progress=True,
+        **limit,
     )
     if stream.counts.read:
         done = f"Added {stream.counts.kept:,} records to" if append else "Built"
-        print(f"{done} {out} in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
+        print(f"{done} {locate(out)} in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
     show_corpus(corpus.summary(), as_json)
 
 

@@ -1,7 +1,6 @@
 """`inspect` and `export`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,13 +10,13 @@ from corpusmill.output import show_corpus
 
 
 def inspect(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A corpus.")],
+    folder: Annotated[str, Argument(metavar="DIR", help="A corpus.")],
     verify: Annotated[bool, Option("--verify", help="Check every file's checksum.")] = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a report page.")] = None,
+    html: Annotated[str | None, Option(metavar="FILE", help="Also write a report page.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a corpus read, kept and dropped."""
-    from pipeline import Corpus
+    from pipeline import Corpus, locate
 
     corpus = Corpus(folder)
     if verify:
@@ -25,21 +24,26 @@ def inspect(
         print("Every file matches its checksum.", file=sys.stderr)
     if html:
         corpus.report(html)
-        print(f"Wrote {html}.", file=sys.stderr)
+        print(f"Wrote {locate(html)}.", file=sys.stderr)
     show_corpus(corpus.summary(), as_json, stages=True)
 
 
 def export(
-    folder: Annotated[Path, Argument(metavar="DIR|MODEL", help="A corpus, or word vectors.")],
+    folder: Annotated[str, Argument(metavar="DIR|MODEL", help="A corpus, or word vectors.")],
     format: Annotated[
-        str, Option(help="jsonl, txt or parquet; for vectors, word2vec-text or word2vec-binary.")
-    ] = "jsonl",
-    out: Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+        str,
+        Option(
+            help="jsonl, txt or parquet; for vectors, word2vec-text or word2vec-binary. "
+            "[default: the suffix of FILE, or jsonl]",
+            show_default=False,
+        ),
+    ] = "",
+    out: Annotated[str | None, Option(metavar="FILE", help="[default: standard output]")] = None,
     dropped: Annotated[bool, Option("--dropped", help="The drop log, not the records.")] = False,
     column: Annotated[str, Option(help="For txt: text, tokens, terms or another.")] = "text",
 ) -> None:
     """Write a corpus, its drop log or word vectors in a format that other tools read."""
-    from pipeline import Corpus, SettingError
+    from pipeline import Corpus, SettingError, locate
 
     if out is None and format.startswith(("parquet", "word2vec")):
         raise SettingError(f"The {format} format needs a file. Pass --out FILE.")
@@ -51,5 +55,5 @@ def export(
 
     model = trainers.load(folder)
     if not hasattr(model, "export"):
-        raise SettingError(f"{folder} holds no word vectors, so it has no {format} form.")
+        raise SettingError(f"{locate(folder)} holds no word vectors, so it has no {format} form.")
     model.export(out, format)

@@ -1,7 +1,6 @@
 """`features`, `keywords` and `lookup`."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -9,7 +8,7 @@ from typer import Argument, Option
 from corpusmill.options import AsJson, option_group
 from corpusmill.output import show
 
-Folder = Annotated[Path, Argument(metavar="DIR", help="A corpus.")]
+Folder = Annotated[str, Argument(metavar="DIR", help="A corpus.")]
 
 
 def _features(
@@ -30,7 +29,7 @@ with_features = option_group("settings", _features)
 def features(
     folder: Folder,
     out: Annotated[
-        Path, Option(metavar="FILE.npz", help="For scipy.sparse.load_npz. Also holds 'names'.")
+        str, Option(metavar="FILE.npz", help="For scipy.sparse.load_npz. Also holds 'names'.")
     ],
     settings: dict[str, Any],
 ) -> None:

@@ -1,6 +1,7 @@
 """What flows through the engine: records, and all that has become of their neighbours."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,10 @@ class Position(NamedTuple):
     source: int = 0
     pieces: int = 0
     records: int = 0
+
+    def after(self, source: int, piece: int, records: int) -> "Position":
+        """Past the next piece, which holds `records`."""
+        return Position(source, piece + 1, records + self.records * (source == self.source))
 
 
 @dataclass
@@ -33,3 +38,8 @@ class Chunk:
     journals: dict[int, np.ndarray] = field(default_factory=dict)
     #: What one step of a stage leaves for the next.
     pending: Any = None
+
+    def copy(self) -> "Chunk":
+        """One that stages can change, while this one stays as it is."""
+        counts, journals = deepcopy(self.counts), dict(self.journals)
+        return replace(self, counts=counts, drops=list(self.drops), journals=journals)

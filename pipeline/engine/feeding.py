@@ -12,7 +12,7 @@ from pipeline import limits
 from pipeline.columns import conform, widest, with_columns
 from pipeline.engine.chunk import Chunk, Position
 from pipeline.engine.counts import Counts
-from pipeline.readers.source import Piece, Source
+from pipeline.readers.source import Piece, Source, no_records
 
 # What a piece counts for at least, which bounds the number of tiny files in a chunk.
 _SMALLEST_PIECE = 2048
@@ -60,7 +60,8 @@ def parse(parcels: list[Parcel]) -> Parsed:
     if len(batches) > 1:
         schema = widest(*(batch.schema for batch in batches))
         batch = pa.concat_batches([conform(batch, schema) for batch in batches])
-    return Parsed(parcels, batch, list(map(len, batches)), time.perf_counter() - started)
+    spent = [parcel._replace(piece=parcel.piece._replace(parse=no_records)) for parcel in parcels]
+    return Parsed(spent, batch, list(map(len, batches)), time.perf_counter() - started)
 
 
 def number(
@@ -70,9 +71,8 @@ def number(
     for parcels, batch, rows, seconds in parsed:
         firsts, reports = [], {}
         for parcel, count in zip(parcels, rows, strict=True):
-            before = end.records if parcel.source == end.source else 0
-            end = Position(parcel.source, parcel.number + 1, before + count)
-            firsts.append(before + 1)
+            end = end.after(parcel.source, parcel.number, count)
+            firsts.append(end.records - count + 1)
             reports[parcel.source] = parcel.report | {"records": end.records}
         first_source = parcels[0].source
         names = pa.array(source.name for source in sources[first_source : end.source + 1])

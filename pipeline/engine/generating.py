@@ -68,6 +68,7 @@ class _Ledger:
         self._chunks, self._step, self._taken = iter(chunks), step, taken
         self._spent: list[Chunk] = []
         self._last: Record = {}
+        self._unanswered, self._is_exhausted = 0, False
         self._outputs: dict[str, bytearray] = defaultdict(bytearray)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
@@ -85,7 +86,9 @@ class _Ledger:
                 tally = self._outputs[record["source"]]
                 tally += bytes(max(0, record["record"] + 1 - len(tally)))
                 self._last = {k: v[:] if isinstance(v, list) else v for k, v in record.items()}
+                self._unanswered += 1
                 yield record
+        self._is_exhausted = True
 
     def in_groups(self, outputs: Iterable[Record]) -> Iterator[list[Record]]:
         """A chunk's worth at a time, or less when input is waiting to be passed on."""
@@ -120,8 +123,18 @@ class _Ledger:
                     "A generator stage yielded a record before it took any, so that record has "
                     "no source. Bring in new records with from_records(...) + read(...)."
                 )
+            if (
+                self._is_exhausted
+                and self._unanswered > 1
+                and self._last.keys() & {"label", "target"}
+            ):
+                raise InputError(
+                    "A generator stage held records back and then yielded a bare text, whose "
+                    "label cannot be told. Yield the record: {**record, 'text': text}."
+                )
             record = self._last | record | {name: self._last[name] for name in PLACE}
             tally, number = self._outputs[record["source"]], record["record"]
+        self._unanswered = 0
         tally[number] = min(tally[number] + 1, 255)
         self.changed_text |= any(record.get(name) != self._last.get(name) for name in MODEL_INPUTS)
         return record

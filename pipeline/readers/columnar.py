@@ -5,6 +5,7 @@ from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline import limits
 from pipeline.columns import TOKENS, TYPES
@@ -14,6 +15,8 @@ from pipeline.readers.options import ReadOptions
 from pipeline.readers.source import Piece, Report, make_batch
 
 _MOST_ROWS = 1 << 15
+#: Rows after the sample may be far larger than those in it.
+_MOST_PARQUET_ROWS = 1 << 10
 _SAMPLE_ROWS = SAMPLE_RECORDS // 10
 
 
@@ -29,7 +32,7 @@ def read_columnar(
             return
         extractor = extractor_for(first, options, name)
         columns = list(dict.fromkeys(path[0] for path in extractor.paths.values()))
-        rows = _rows_in_a_chunk(first.select(columns))
+        rows = min(_rows_in_a_chunk(first.select(columns)), _MOST_PARQUET_ROWS)
         batches = reader.iter_batches(rows, columns=columns, use_threads=False)
     else:
         if (first := next((batch for batch in _ipc_batches(file) if len(batch)), None)) is None:
@@ -100,6 +103,8 @@ def _parse(batch: pa.RecordBatch, extractor: Extractor) -> pa.RecordBatch:
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
         if name in as_text:
+            if pa.types.is_floating(column.type):
+                column = pc.if_else(pc.is_nan(column), None, column)
             binary = pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)
             column = (column if binary else column.cast(pa.string())).cast(pa.binary())
         elif pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):

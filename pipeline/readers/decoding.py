@@ -7,6 +7,9 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from pipeline import limits
 from pipeline.errors import InputError
 from pipeline.readers.source import Report
@@ -15,6 +18,8 @@ _CANDIDATES = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("gb18030", "big5hkscs", "cp1252"),
 )
+_LEGACY = _CANDIDATES[-3:]
+_UTF8_CHINESE = r"(?:[\xe4-\xe9][\x80-\xbf]{2}){6}"
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "ascii": "utf-8", "utf-8-sig": "utf-8"}
 _SAMPLE_BYTES = 1 << 16
 _FROM_NON_ASCII = re.compile(rb"[\x80-\xff][^\n]{0,4000}[\x80-\xff]{0,4000}[\0-\x7f]?")
@@ -46,8 +51,11 @@ def utf8_blocks(
                 block += (more := read(size))
                 last = len(more) < size
             encoding = detect_encoding(block, name)
-        elif guessed and encoding == "cp1252" and not block.isascii() and _is_utf8(block):
-            raise _ask(name, "starts as cp1252 and goes on as UTF-8")
+        if guessed and encoding in _LEGACY and _holds_utf8(block):
+            raise InputError(
+                f"{name} is partly {encoding} and partly UTF-8, as if files were joined. Read them "
+                "apart, or pass --encoding utf-8 to have the other lines logged."
+            )
         if encoding and not decoder:
             report["encoding"] = encoding = _SUPERSETS.get(encoding, encoding)
             decoder = codecs.getincrementaldecoder(encoding)(_KEEP_INVALID)
@@ -104,6 +112,11 @@ def _is_utf8(sample: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return sample.count(0) * 4 <= len(sample)
+
+
+def _holds_utf8(block: bytes) -> bool:
+    is_all = len(block) > _SAMPLE_BYTES and not block.isascii() and _is_utf8(block)
+    return is_all or pc.match_substring_regex(pa.array([block]), _UTF8_CHINESE)[0].as_py()
 
 
 def _ask(name: str, why: str) -> InputError:

@@ -23,7 +23,8 @@ WIKI_START = re.compile(rb"\s*<doc [^>\n]*\bid=")
 SOGOU_START = re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?(?:<\w+>\s*)?<doc>\s*<")
 
 _WRAPPING = re.compile(r"(?:\s|\ufeff|<\?xml[^>]*>|</?\w+>)*")
-_OPENING = re.compile(r'<doc((?: +\w+="[^\n]*?")*) *>')
+_OPENING = re.compile(r'<doc( [^\n]*?"|) *>')
+_NEXT = re.compile(r"</doc>\s*<doc[ >]")
 _ATTRIBUTE = re.compile(r'(\w+)="([^\n]*?)"(?= +\w+="| *$)')
 _ELEMENT = re.compile(r"\s*<(\w+)(/?)>")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
@@ -78,7 +79,7 @@ def _load(raw: bytes, has_elements: bool, unit: str | None) -> dict[str, Any] | 
     if "\r" in block:
         block = block.replace("\r\n", "\n").replace("\r", "\n")
     opening, end = _OPENING.match(block), block.rfind("</doc>")
-    if not opening or end < 0 or not _WRAPPING.fullmatch(block, end):
+    if not opening or end < 0 or _NEXT.search(block) or not _WRAPPING.fullmatch(block, end):
         return Problem("broken_document", "it is not one whole <doc> block")
     fields: dict[str, Any] = dict(_ATTRIBUTE.findall(opening[1]))
     body = block[opening.end() : end]

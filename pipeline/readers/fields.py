@@ -1,5 +1,6 @@
 """Which fields of a table or an object hold the text, the label and the rest."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -65,21 +66,29 @@ def _text_field(samples: Samples, taken: set[str], source: str) -> str:
         for name, sample in samples.items()
         if name not in taken
     }
-    candidates = list(values)
-    tests = (
-        lambda name: _mostly(_LETTER, values[name]),
-        lambda name: folded(name.rpartition(".")[2]) not in OTHER_NAMES,
-        lambda name: folded(name) in TEXT_NAMES or _mostly(_PROSE, values[name]),
-        lambda name: folded(name) in TEXT_NAMES or not _are_classes(values[name]),
-    )
-    for test in tests:
-        candidates = list(filter(test, candidates)) or candidates
-    if len(candidates) == 1 and folded(candidates[0]) not in OTHER_NAMES:
+    named = {name for name in values if _leaf(name) in TEXT_NAMES}
+    plausible = [name for name in values if _leaf(name) not in OTHER_NAMES]
+    # A text field may well be empty in the sample, and full after it.
+    lettered = [
+        n for n in plausible if _mostly(_LETTER, values[n]) or (n in named and not values[n])
+    ]
+    candidates = lettered or plausible
+    for test in (lambda n: _mostly(_PROSE, values[n]), lambda n: not _are_classes(values[n])):
+        candidates = [name for name in candidates if name in named or test(name)] or candidates
+    if len(candidates) == 1 and len(samples[candidates[0]]) == 1:
+        # One value may be a document's own title, beside a list of its records.
+        candidates += [name for name in lettered if len(values[name]) > 1]
+    if len(candidates) == 1:
         return candidates[0]
-    example = f", as in --text {candidates[0]}" if candidates else " with --text"
+    likeliest = max(candidates, key=lambda name: sum(map(len, values[name])), default=None)
+    example = f", as in --text {shlex.quote(likeliest)}" if likeliest else " with --text"
     raise InputError(
         f"Cannot tell which field of {source} holds the text. {_listing(samples)} Name it{example}."
     )
+
+
+def _leaf(name: str) -> str:
+    return folded(name.rpartition(".")[2])
 
 
 def _mostly(pattern: regex.Pattern[str], values: list[str]) -> bool:

@@ -1,14 +1,15 @@
 """One file, or one member of a zip archive, as a source."""
 
 import lzma
+import os
 import stat
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -25,16 +26,19 @@ from pipeline.readers.framing import Text
 from pipeline.readers.options import FOLDER, ReadOptions
 from pipeline.readers.source import Piece, Report, Source, no_records
 from pipeline.store.files import file_digest
+from pipeline.urls import Location, Stat, Url
 
 STANDARD_INPUT = "-"
 
 
 class File(Source):
-    def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
-        self.path, self.name, self._options = path, name, options
+    def __init__(self, path: Location, name: str, options: ReadOptions) -> None:
+        self.name, self._options = name, options
+        self.path = path.absolute() if isinstance(path, Path) else path
         self._format = options.format or formats.format_by_name(name)
-        self._regular = name != STANDARD_INPUT and stat.S_ISREG(path.stat().st_mode)
-        self.size = path.stat().st_size if self._regular else 0
+        status = None if name == STANDARD_INPUT else path.stat()
+        self._regular = isinstance(status, Stat) or bool(status and stat.S_ISREG(status.st_mode))
+        self.size = max(status.st_size, 0) if status and self._regular else 0
 
     @property
     def columns(self) -> set[str]:
@@ -43,20 +47,23 @@ class File(Source):
         return {*self._options.extra_fields, *own}
 
     def identity(self) -> dict[str, Any]:
-        stamp = None
-        if self._regular:
-            now = self.path.stat()
+        stamp, now = None, self.path.stat() if self._regular else None
+        if isinstance(now, Stat):
+            stamp = [self.name, *now] if now.etag else None
+        elif now:
             stamp = [self.name, now.st_size, now.st_mtime_ns, now.st_ctime_ns, now.st_ino]
         path = self._place() if self._regular else None
         return {"name": self.name, "path": path, "stamp": stamp, "options": self._options.given()}
 
     def digest(self) -> str | None:
+        if isinstance(self.path, Url) and (etag := self.path.stat().etag):
+            return f"{etag}-{self.size}"  # It spares a download.
         return file_digest(self.path) if self._regular else None
 
     def pieces(self, report: Report) -> Iterator[Piece]:
         options, label = self._options, None
         if options.label == FOLDER:
-            options, label = replace(options, label=None), PurePath(self._place()).parent.name
+            options, label = replace(options, label=None), self._folder_name()
         found = False
         with self._reading() as (stream, progress):
             for piece in self._read(stream, options, report):
@@ -87,7 +94,7 @@ class File(Source):
         def read(size: int) -> bytes:
             nonlocal total
             block = stream.read(size)
-            if (total := total + len(block)) > most and self._regular:
+            if (total := total + len(block)) > most and self.size:
                 raise InputError(
                     f"{self.name} expands more than {limits.MAX_EXPANSION} times, which text does "
                     "not. If it is sound, decompress it first."
@@ -104,6 +111,9 @@ class File(Source):
                 stored = stream = stack.enter_context(self._open())
                 if compression := formats.compression_of(self.name):
                     stream = stack.enter_context(compr[compression](stored, mode="rb"))
+                    if compression in ("bz2", "xz", "lzma"):
+                        # Python would take a damaged second stream for the end of the file.
+                        stream._buffer.raw._trailing_error = ()
                 yield stream, lambda: self._progress(stored)
         except CorpusmillError:
             raise
@@ -114,11 +124,15 @@ class File(Source):
             raise InputError(f"{self.name} cannot be read, or is damaged: {reason}") from None
 
     def _open(self) -> Any:
-        is_piped = str(self.path) == STANDARD_INPUT
+        is_piped = self.name == STANDARD_INPUT
         return nullcontext(sys.stdin.buffer) if is_piped else self.path.open("rb")
 
+    def _folder_name(self) -> str:
+        """Of the path as it was given: a link's target may lie elsewhere."""
+        return PurePath(os.path.abspath(self.name)).parent.name  # noqa: PTH100
+
     def _place(self) -> str:
-        return str(self.path.resolve())
+        return str(self.path.resolve() if isinstance(self.path, Path) else self.path)
 
     def _progress(self, stored: IO[bytes]) -> int:
         return stored.tell() if self._regular else 0
@@ -129,11 +143,27 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa
 _CODEC_ERRORS = ("ZstdError", "IsalError")
 
 
+@dataclass
+class Archive:
+    """A zip file that all its members share. A copy on another machine opens it again."""
+
+    path: Location
+    names_encoding: str | None = None
+
+    @cached_property
+    def opened(self) -> zipfile.ZipFile:
+        file = self.path if isinstance(self.path, Path) else self.path.open("rb")
+        return zipfile.ZipFile(file, metadata_encoding=self.names_encoding)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Archive, (self.path, self.names_encoding)
+
+
 class Member(File):
     def __init__(
-        self, archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, options: ReadOptions
+        self, archive: Archive, info: zipfile.ZipInfo, name: str, options: ReadOptions
     ) -> None:
-        super().__init__(Path(str(archive.filename)), name, options)
+        super().__init__(archive.path, name, options)
         self._archive, self._info, self.size = archive, info, info.compress_size
 
     def digest(self) -> str:
@@ -141,12 +171,12 @@ class Member(File):
 
     def _open(self) -> Any:
         try:
-            return self._archive.open(self._info)
+            return self._archive.opened.open(self._info)
         except RuntimeError as error:  # A password, or an unknown method.
             raise InputError(f"{self.name} cannot be read: {error}. Unpack it.") from None
 
     def _place(self) -> str:
-        return str(self.path.resolve() / self._info.filename)
+        return f"{super()._place()}/{self._info.filename}"
 
     def _progress(self, stored: IO[bytes]) -> int:
         return stored.tell() * self.size // max(self._info.file_size, 1)

@@ -8,7 +8,8 @@ from fsspec.utils import infer_compression
 from pipeline.readers import documents, pages
 from pipeline.readers.csv import read_csv
 from pipeline.readers.framing import Text
-from pipeline.readers.json import is_object, read_json
+from pipeline.readers.json import read_json
+from pipeline.readers.json.loading import is_object
 from pipeline.readers.options import ReadOptions
 from pipeline.readers.source import Piece, Report
 from pipeline.readers.tagged import conll, sentences, spans, words

@@ -44,17 +44,22 @@ class Text:
 
     def __init__(self, name: str, blocks: Iterator[tuple[bytes, bool]]) -> None:
         self.name = name
-        peeked = [next(blocks)]
-        while not peeked[-1][1] and sum(len(block) for block, _ in peeked) < limits.SAMPLE_BYTES:
+        self._peeked, self._unread = [next(blocks)], blocks
+        self.peek(limits.SAMPLE_BYTES)
+
+    def peek(self, size: int) -> None:
+        """Make `head` this long, if there is that much."""
+        peeked, blocks = self._peeked, self._unread
+        while not peeked[-1][1] and sum(len(block) for block, _ in peeked) < size:
             peeked.append(next(blocks))
         start = b"".join(block for block, _ in peeked)
-        self.head = start[: limits.SAMPLE_BYTES]
+        self.head = start[:size]
         self.head_is_all = peeked[-1][1] and len(start) == len(self.head)
-        self._blocks = chain(peeked, blocks)
 
     def frames(self, cut: Cutter) -> Iterator[Frame]:
         rest, line = b"", 1
-        for block, last in self._blocks:
+        peeked, self._peeked = self._peeked, []
+        for block, last in chain(_emptying(peeked), self._unread):
             rest += block
             held = b"\r" if rest.endswith(b"\r") and not last else b""  # Its LF may be yet to come.
             rest = rest.removesuffix(held)
@@ -67,6 +72,11 @@ class Text:
                     break
             rest += held
             check_record_size(len(rest) - len(held), f"The record on line {line:,} of {self.name}")
+
+
+def _emptying(blocks: list[tuple[bytes, bool]]) -> Iterator[tuple[bytes, bool]]:
+    while blocks:
+        yield blocks.pop(0)
 
 
 @inline

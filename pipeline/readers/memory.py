@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from xxhash import xxh3_64
 
 from pipeline import limits
@@ -17,13 +18,11 @@ from pipeline.readers import columnar
 from pipeline.readers.fields import folded
 from pipeline.readers.objects import SAMPLE_RECORDS, Extractor
 from pipeline.readers.options import ReadOptions
-from pipeline.readers.source import Piece, Report, Source, no_records
+from pipeline.readers.source import PROBLEM, Piece, Report, Source, no_records
 
 _RECORD_OVERHEAD = 64
 _DATASET_ROWS = 1000
-_LATE_LABEL = (
-    f"A record has a label, but none of the first {SAMPLE_RECORDS:,} had. Pass label='label'."
-)
+_LATE = f"A record has a {{0}}, but none of the first {SAMPLE_RECORDS:,} had. Pass {{0}}='{{0}}'."
 
 
 class Records(Source):
@@ -94,12 +93,13 @@ class Records(Source):
             yield from columnar.arrow_pieces(items, extractor)
             return
         group, size, key = [], 0, extractor.paths[extractor.fields.text[0]][0]
-        unlabelled = "label" not in (*extractor.fields.extra, *extractor.paths)
+        unasked = {"label", "target"} - {*extractor.fields.extra, *extractor.paths}
         for item in _copied(items):
             text = item
             if isinstance(item, dict):
-                if unlabelled and "label" in item:
-                    raise InputError(_LATE_LABEL)
+                for name in unasked:
+                    if name in item and (name == "label" or isinstance(item[name], str)):
+                        raise InputError(_LATE.format(name))
                 text = item.get(key)
             group.append(item)
             size += _RECORD_OVERHEAD + (2 * len(text) if isinstance(text, str) else 1000)
@@ -115,7 +115,21 @@ def _copied(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def _parse(group: list[Any], extractor: Extractor) -> pa.RecordBatch:
-    return extractor.extract(group, None, lambda row: repr(group[row]))
+    batch = extractor.extract(group, None, lambda row: repr(group[row]))
+    if "tokens" in batch.schema.names:
+        sizes = [
+            batch[name].value_lengths() for name in ("tokens", "tags") if name in batch.schema.names
+        ]
+        unfit = pc.or_(pc.equal(sizes[0], 0), pc.not_equal(sizes[0], sizes[-1])).fill_null(True)
+        if PROBLEM in batch.schema.names:
+            unfit = pc.and_(unfit, batch[PROBLEM].is_null())
+        for text in batch["text"].filter(unfit).to_pylist():
+            if text.strip():
+                raise InputError(
+                    f"If records give tokens, each needs them, and any tags one for each token. "
+                    f"One of {len(text):,} characters does not."
+                )
+    return batch
 
 
 def _extractor(sample: list[Any], options: ReadOptions, name: str) -> Extractor:
@@ -137,8 +151,9 @@ def _extractor(sample: list[Any], options: ReadOptions, name: str) -> Extractor:
     ]
     if given and not options.text and "text" not in keys:
         raise InputError("Records that give 'tokens' also need a 'text'.")
-    if options.label == "label" and "label" not in keys:  # It may first come after the sample.
-        readable = [{"label": None}, *readable]
+    for column, field in (("label", options.label), ("target", options.target)):
+        if field == column and column not in keys:  # It may first come after the sample.
+            readable = [{column: None}, *readable]
     extractor = Extractor.for_sample(readable or [""], options, name)
     extractor.typed = True
     for column in given:
@@ -164,6 +179,8 @@ def _iterable(data: Any) -> tuple[Iterable[Any], bool]:
     if is_a("datasets", "Dataset"):
         return _DatasetBatches(data), True
     if is_a("pandas", "DataFrame"):
+        if not data.columns.is_unique:
+            raise InputError("Two columns of the DataFrame have the same name. Rename one.")
         try:
             return pa.Table.from_pandas(data, preserve_index=False).to_batches(), True
         except (pa.ArrowException, UnicodeError, OverflowError):  # A column of mixed types.

@@ -21,6 +21,8 @@ from pipeline.readers.source import Problem, make_batch
 Path = tuple[Any, ...]
 
 SAMPLE_RECORDS = 1000
+#: As a step of a path, each value of an object whose keys are ids.
+EACH = "*"
 _DEEPEST_FIELD = 12
 _LIST = list | tuple
 
@@ -36,9 +38,9 @@ class Extractor:
     def for_sample(cls, values: Sequence[Any], options: ReadOptions, source: str) -> Self:
         found: dict[Path, list[Any]] = {}
         for value in values[:SAMPLE_RECORDS]:
-            _collect(_as_object(value), (), found)
-        paths = {".".join(map(str, path)): path for path in found}
-        samples = dict(zip(paths, found.values(), strict=False))
+            _collect(_as_object(value), (), found, keyed=len(values) == 1 and type(value) is dict)
+        paths = {".".join(map(str, path)).removesuffix(f".{EACH}"): path for path in found}
+        samples = {name: found[path] for name, path in paths.items()}
         for name in (*options.text, *options.extra_fields.values()):
             # A path may also name a whole object, or one item of a list.
             path = tuple(name.split("."))
@@ -101,17 +103,28 @@ def _as_object(value: Any, text_path: Path = ("text",)) -> Any:
     return value
 
 
-def _collect(value: Any, path: Path, found: dict[Path, list[Any]], depth: int = 0) -> None:
+def _collect(
+    value: Any, path: Path, found: dict[Path, list[Any]], keyed: bool, depth: int = 0
+) -> None:
+    """With `keyed`, an object may hold records under their ids, as pandas writes them."""
     if depth > _DEEPEST_FIELD:
         return
-    if isinstance(value, Mapping):
+    if keyed and isinstance(value, Mapping) and _has_ids_as_keys(value, path):
+        _collect(list(value.values()), (*path, EACH), found, keyed, depth + 1)
+    elif isinstance(value, Mapping):
         for key, item in value.items():
-            _collect(item, (*path, key), found, depth + 1)
+            _collect(item, (*path, key), found, keyed, depth + 1)
     elif isinstance(value, _LIST) and value:
         for item in value[:100]:
-            _collect(item, path, found, depth + 1)
+            _collect(item, path, found, keyed, depth + 1)
     elif path:
         found.setdefault(path, []).append(value)
+
+
+def _has_ids_as_keys(value: Mapping[Any, Any], path: Path) -> bool:
+    if len(value) > 1 and all(isinstance(item, Mapping) for item in value.values()):
+        return all(any(map(str.isdigit, str(key))) for key in value)
+    return bool(path and value) and all(str(key).isdecimal() for key in value)
 
 
 def _is_index(value: Any, path: Path) -> bool:
@@ -120,7 +133,7 @@ def _is_index(value: Any, path: Path) -> bool:
 
 def _step(value: Any, key: Any) -> Any:
     if isinstance(value, Mapping):
-        return value.get(key)
+        return list(value.values()) if key == EACH and key not in value else value.get(key)
     return value[int(key)] if _is_index(value, (key,)) and int(key) < len(value) else None
 
 
@@ -155,7 +168,7 @@ def _fan_out(
             ]
             rows = np.repeat(np.arange(len(parts)), list(map(len, parts)))
             items, owners = list(chain.from_iterable(parts)), owners[rows]
-            found = {name: [column[r] for r in rows.tolist()] for name, column in found.items()}
+            found = {name: _spread(column, parts, not rest) for name, column in found.items()}
         for name, path in paths.items():
             if name not in found and (not rest or path[depth : depth + 1] != rest[:1]):
                 found[name] = _get_each(items, path[depth:])
@@ -163,8 +176,17 @@ def _fan_out(
     return owners, found
 
 
+def _spread(column: Sequence[Any], parts: Sequence[Any], pairing: bool) -> list[Any]:
+    """A value for each item of each part. With `pairing`, a list beside as many texts is theirs."""
+    spread: list[Any] = []
+    for value, part in zip(column, parts, strict=True):
+        is_column = pairing and isinstance(value, _LIST) and len(value) == len(part) > 1
+        spread += value if is_column else [value] * len(part)
+    return spread
+
+
 def _get_each(items: Sequence[Any], path: Path) -> Sequence[Any]:
-    if len(path) == 1 and set(map(type, items)) == {dict}:
+    if len(path) == 1 and path != (EACH,) and set(map(type, items)) == {dict}:
         return [item.get(path[0]) for item in items]
     return [_get(item, path) for item in items] if path else items
 

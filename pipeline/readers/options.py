@@ -45,7 +45,7 @@ class ReadOptions:
         if self.encoding is not None:
             try:
                 b" ".decode(self.encoding, "ignore")
-            except LookupError:
+            except (LookupError, UnicodeError):
                 raise SettingError(
                     f"No encoding is named '{self.encoding}'. Try utf-8, gb18030, big5 or cp1252."
                 ) from None

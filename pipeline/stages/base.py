@@ -92,10 +92,8 @@ def stage_name(kind: type) -> str:
 class Memory(Protocol):
     """What an ordered stage knows of the records before. Only one thread uses it."""
 
-    def decide(
-        self, batch: pa.RecordBatch, keys: Any, places: np.ndarray
-    ) -> tuple[Verdict, np.ndarray]:
-        """The verdict on the next batch, and a journal of what was learnt from it.
+    def decide(self, keys: Any, places: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The decision on the next batch, and a journal of what was learnt from it.
 
         `places` names each row in a way that a verdict can give back among its `originals`.
         """
@@ -109,7 +107,11 @@ class OrderedStage(Stage):
     in order. The engine stores its journals, and replays them to resume or append."""
 
     def keys(self, batch: pa.RecordBatch) -> Any:
-        """All that can be worked out from this batch alone."""
+        """What the memory needs of this batch. On a cluster it travels, so it holds no text."""
+        raise NotImplementedError
+
+    def settle(self, batch: pa.RecordBatch, decision: Any) -> Verdict:
+        """The verdict that the memory's decision amounts to."""
         raise NotImplementedError
 
     def memory(self, scratch: Iterator[Path]) -> Memory:
@@ -118,13 +120,9 @@ class OrderedStage(Stage):
 
 
 def rewrite(words: Sequence[str], earlier: Sequence[Stage]) -> list[str]:
-    return respelt(pa.array(words, pa.string()), earlier).to_pylist()
-
-
-def respelt(texts: pa.Array, earlier: Sequence[Stage]) -> pa.Array:
-    """Texts from elsewhere, such as a word list, spelt as the `earlier` stages spell the corpus."""
-    batch = pa.record_batch({"text": texts})
+    """Entries of a word list, spelt as the `earlier` stages spell the text."""
+    batch = pa.record_batch({"text": pa.array(words, pa.string())})
     for stage in earlier:
         if stage.respells:
             batch = stage.verdict(batch).batch
-    return batch["text"]
+    return batch["text"].to_pylist()

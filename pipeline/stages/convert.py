@@ -26,6 +26,8 @@ class ConvertChinese(Rewriter):
     conversion: str = "t2s"
     sources: str | Sequence[str] = ()
 
+    works_on_tokens = True
+
     def __post_init__(self) -> None:
         check_choice("conversion", self.conversion, CONVERSIONS)
         self.sources = [self.sources] if isinstance(self.sources, str) else list(self.sources)

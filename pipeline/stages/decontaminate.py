@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,12 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64
 
+from pipeline.columns import PLACE
 from pipeline.errors import InputError, SettingError
 from pipeline.kernels.shingles import shingles
-from pipeline.readers.finding import PathLike
 from pipeline.readers.options import FieldNames
-from pipeline.stages.base import Stage, Verdict, first_reason, respelt
+from pipeline.stages.base import Stage, Verdict, first_reason
+from pipeline.stages.functions import Map
+from pipeline.stages.rewriting import Rewriter
+from pipeline.stages.sentences import SplitSentences
+from pipeline.store.commits import CommitPoint
 from pipeline.store.manifest import MANIFEST
+from pipeline.urls import PathLike, Url, locate
 
 _FLAGS_PER_KEY = 8
 
@@ -36,7 +40,7 @@ class Decontaminate(Stage):
     """Drops a record that equals a test record or shares a run of `ngram` words with one.
 
     Two Han characters count as a word. `against` holds files, corpora or streams; the other
-    settings say how to read the files. Test texts are normalised as the earlier stages do it.
+    settings say how to read the files. Test texts are changed as the earlier stages do it.
     """
 
     against: PathLike | Sequence[PathLike] | Any
@@ -80,7 +84,10 @@ class Decontaminate(Stage):
     def _index(self) -> _Index:
         hashes, sizes, places = [], [], []
         for batch in self._test_batches():
-            found, offsets = self._shingles(respelt(batch["text"], self._earlier))
+            batch = batch.select([*PLACE, "text"])
+            for stage in filter(_reshapes_text, self._earlier):
+                batch = stage.verdict(batch).batch
+            found, offsets = self._shingles(batch["text"].fill_null(""))
             hashes.append(found.copy())
             sizes.append(np.diff(offsets))
             line, source = (batch[name].cast(pa.string()) for name in ("line", "source"))
@@ -99,8 +106,14 @@ class Decontaminate(Stage):
         reading = {name: getattr(self, name) for name in ("text", "format", "encoding", "header")}
         items: Any = self.against if isinstance(self.against, list | tuple) else [self.against]
         for item in items:
-            if isinstance(item, str | os.PathLike):
-                item = Corpus(item) if (Path(item) / MANIFEST).exists() else read(item, **reading)
+            if isinstance(item, str | os.PathLike | Url):
+                is_corpus = CommitPoint(locate(item), MANIFEST).path.is_file()
+                item = Corpus(item) if is_corpus else read(item, **reading)
             if not hasattr(item, "batches"):
                 raise SettingError(f"against takes files, corpora and streams, not {item!r}.")
             yield from item.batches()
+
+
+def _reshapes_text(stage: Stage) -> bool:
+    maps_text = isinstance(stage, Map) and stage.on == "text"
+    return maps_text or isinstance(stage, Rewriter | SplitSentences)

@@ -65,12 +65,19 @@ class Filter(_Function):
 @dataclass
 class Map(_Function):
     """Changes each record. `function(record)` returns the new text, or a dictionary of the fields
-    to change or add. With `on`, it takes and returns that one field."""
+    to change or add, or the whole record. With `on`, it takes and returns that one field."""
 
     gives = ("*",)
 
     def apply(self, batch: pa.RecordBatch) -> Verdict:
         changes = [self._change(result) for result in self._results(batch)]
+        whole = [PLACE.keys() <= change.keys() for change in changes]
+        if any(whole):  # What a whole record lacks has been taken out of it.
+            if all(whole):
+                kept = {*PLACE, "text", *field_names(changes)}
+                batch = batch.select([name for name in batch.schema.names if name in kept])
+            nothing = dict.fromkeys(batch.schema.names)
+            changes = [{**nothing, **c} if w else c for c, w in zip(changes, whole, strict=True)]
         columns = {}
         for name in field_names(changes):
             old = batch[name] if name in batch.schema.names else pa.nulls(len(batch))

@@ -19,14 +19,18 @@ from pipeline.stages.dedupe.seen import Seen
 _SEPARATORS = {"line": "\n", "paragraph": "\n\n"}
 
 
-class _Parts(NamedTuple):
-    """Each record's lines or paragraphs; and of those that count, the position, row and key."""
+class _Keys(NamedTuple):
+    """For each line or paragraph that counts: its position among all, its row and its key."""
 
-    parts: pa.ListArray
-    blank: np.ndarray
     positions: np.ndarray
     rows: np.ndarray
     prints: np.ndarray
+
+
+class _Repeats(NamedTuple):
+    positions: np.ndarray
+    rows: np.ndarray
+    originals: np.ndarray
 
 
 @dataclass
@@ -42,51 +46,47 @@ class RemoveRepeated(OrderedStage):
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, _SEPARATORS)
 
-    def keys(self, batch: pa.RecordBatch) -> _Parts:
-        parts = pc.split_pattern(batch["text"], _SEPARATORS[self.unit])
-        trimmed = pc.utf8_trim_whitespace(parts.values)
-        lengths = pc.utf8_length(trimmed).to_numpy()
-        positions = np.flatnonzero(lengths >= max(self.min_length, 1))
+    def keys(self, batch: pa.RecordBatch) -> _Keys:
+        parts, trimmed = self._split(batch)
+        positions = np.flatnonzero(pc.utf8_length(trimmed).to_numpy() >= max(self.min_length, 1))
         rows = parts.value_parent_indices().to_numpy()[positions]
-        prints = fingerprint(trimmed)[positions] ^ context_prints(batch)[rows]
-        return _Parts(parts, lengths == 0, positions, rows, prints)
+        return _Keys(positions, rows, fingerprint(trimmed)[positions] ^ context_prints(batch)[rows])
+
+    def settle(self, batch: pa.RecordBatch, decision: _Repeats) -> Verdict:
+        parts, trimmed = self._split(batch)
+        stays, offsets = np.ones(len(trimmed), np.bool_), parts.offsets.to_numpy()
+        stays[decision.positions] = False
+        filled = pc.not_equal(trimmed, "").to_numpy(zero_copy_only=False)
+        touched = ~np.logical_and.reduceat(stays, offsets[:-1])
+        emptied = touched & ~np.logical_or.reduceat(stays & filled, offsets[:-1])
+        left_offsets = pa.array(np.append(0, np.cumsum(stays))[offsets], pa.int32())
+        left = pa.ListArray.from_arrays(left_offsets, parts.values.filter(stays))
+        shorter = pc.utf8_trim_whitespace(pc.binary_join(left, _SEPARATORS[self.unit]))
+        return Verdict(
+            with_columns(batch, text=pc.if_else(touched & ~emptied, shorter, batch["text"])),
+            first_reason(**{f"repeated_{self.unit}s": emptied}),
+            decision.originals[np.searchsorted(decision.rows, np.flatnonzero(emptied))],
+            notes={f"{self.unit}s_removed": len(decision.rows)},
+        )
 
     def memory(self, scratch: Iterator[Path]) -> "_Memory":
-        return _Memory(Seen(scratch), self.unit)
+        return _Memory(Seen(scratch))
+
+    def _split(self, batch: pa.RecordBatch) -> tuple[pa.ListArray, pa.Array]:
+        parts = pc.split_pattern(batch["text"], _SEPARATORS[self.unit])
+        return parts, pc.utf8_trim_whitespace(parts.values)
 
 
 @dataclass
 class _Memory:
     seen: Seen
-    unit: str
 
-    def decide(
-        self, batch: pa.RecordBatch, keys: _Parts, places: np.ndarray
-    ) -> tuple[Verdict, np.ndarray]:
+    def decide(self, keys: _Keys, places: np.ndarray) -> tuple[_Repeats, np.ndarray]:
         entries = np.column_stack([keys.prints, places[keys.rows]])
         originals = self.seen.admit(entries)
         new = originals[:, 0] == 0
-        repeated = ~new & (originals[:, 0] != entries[:, 2])  # Not a refrain within one record.
-        stays = np.ones(len(keys.blank), np.bool_)
-        stays[keys.positions[repeated]] = False
-
-        offsets = keys.parts.offsets.to_numpy()
-        touched = ~np.logical_and.reduceat(stays, offsets[:-1])
-        emptied = touched & ~np.logical_or.reduceat(stays & ~keys.blank, offsets[:-1])
-        left = pa.ListArray.from_arrays(
-            pa.array(np.append(0, np.cumsum(stays))[offsets], pa.int32()),
-            keys.parts.values.filter(stays),
-        )
-        shorter = pc.utf8_trim_whitespace(pc.binary_join(left, _SEPARATORS[self.unit]))
-        texts = pc.if_else(touched & ~emptied, shorter, batch["text"])
-        firsts = np.searchsorted(keys.rows[repeated], np.flatnonzero(emptied))
-        verdict = Verdict(
-            with_columns(batch, text=texts),
-            first_reason(**{f"repeated_{self.unit}s": emptied}),
-            originals[repeated][firsts],
-            notes={f"{self.unit}s_removed": int(repeated.sum())},
-        )
-        return verdict, entries[new]
+        again = ~new & (originals[:, 0] != entries[:, 2])  # Not a refrain within one record.
+        return _Repeats(keys.positions[again], keys.rows[again], originals[again]), entries[new]
 
     def restore(self, journal: np.ndarray) -> None:
         self.seen.admit(journal)

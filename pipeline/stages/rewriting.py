@@ -1,11 +1,13 @@
 """The base of the stages that turn each text into another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.columns import TOKEN_COLUMNS, token_parts, tokens_from_ids, with_columns
+from pipeline.errors import SettingError
 from pipeline.kernels.spans import spans_of
 from pipeline.kernels.words import WordTable
 from pipeline.stages.base import Stage, Verdict, first_reason
@@ -19,6 +21,15 @@ class Rewriter(Stage):
     """
 
     changes_text = True
+    works_on_tokens = False
+
+    def after(self, earlier: Sequence[Stage]) -> Self:
+        # A token shows too little of the text for any change but one of spelling.
+        if not self.works_on_tokens and any("tokens" in stage.gives for stage in earlier):
+            raise SettingError(
+                f"{type(self).__name__} works on whole texts. Put it before Segment()."
+            )
+        return self
 
     def rewrite(self, texts: pa.Array) -> pa.Array:
         raise NotImplementedError

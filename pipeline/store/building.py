@@ -2,13 +2,16 @@
 
 import json
 import logging
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
-from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
+from pipeline.engine.cluster import Cluster
 from pipeline.engine.counts import Counts
 from pipeline.engine.run import Run
 from pipeline.errors import CorpusError, InputError
@@ -16,44 +19,58 @@ from pipeline.readers.source import Source
 from pipeline.stages.base import Stage
 from pipeline.store import files, planning
 from pipeline.store.folder import Folder
+from pipeline.store.local import LocalFolder
 from pipeline.store.manifest import Manifest, digest
+from pipeline.store.parts import Packed, pack, write_parts
 from pipeline.store.planning import Input
-from pipeline.store.writer import Writer, pack
+from pipeline.store.remote import RemoteFolder
+from pipeline.store.writer import Writer
+from pipeline.urls import Location, Url
 
 log = logging.getLogger("pipeline")
 
 
-def build(
-    sources: Sequence[Source],
-    stages: Sequence[Stage],
-    path: str | os.PathLike[str],
-    mode: str,
-    workers: int | None,
-    max_bad: float,
-    progress: bool,
-) -> Counts:
-    """`mode` is create, overwrite or append. Gives the books of what this call added."""
-    recipe = json.loads(json.dumps([stage.description() for stage in stages]))
-    nothing = Counts.zero([stage.name for stage in stages])
-    with Folder(Path(path).expanduser(), mode == "overwrite") as folder:
-        old = folder.manifest()
-        inputs = planning.describe_inputs(sources, old)
-        identifiable = all(s.identifiable for s in stages) and all(i["digest"] for i in inputs)
-        base = Manifest(recipe, nothing)
-        if old and mode == "append":
+@dataclass
+class Build:
+    stages: Sequence[Stage]
+    #: create, overwrite or append.
+    mode: str
+    workers: int | None
+    scheduler: Any
+    max_bad: float
+    progress: bool
+
+    def write(self, sources: Sequence[Source], path: Location) -> Counts:
+        """Gives the books of what this call added."""
+        if self.scheduler is not None:
+            Cluster.check(sources, self.stages)
+        kind = RemoteFolder if isinstance(path, Url) else LocalFolder
+        with (
+            nullcontext() if self.scheduler is None else Cluster(self.scheduler) as cluster,
+            kind(path, self.mode == "overwrite") as folder,
+        ):
+            return self._write(sources, folder, cluster)
+
+    def _write(self, sources: Sequence[Source], folder: Folder, cluster: Cluster | None) -> Counts:
+        recipe = json.loads(json.dumps([stage.description() for stage in self.stages]))
+        nothing = Counts.zero([stage.name for stage in self.stages])
+        old, base, path = folder.manifest(), Manifest(recipe, nothing), folder.path
+        inputs = planning.describe_inputs(sources, old, cluster)
+        identifiable = all(s.identifiable for s in self.stages) and all(i["digest"] for i in inputs)
+        if old and self.mode == "append":
             if difference := planning.recipe_difference(old, recipe):
                 raise CorpusError(f"Cannot append to {path}, as {difference}. Use the same recipe.")
-            for entry in old.entries():
-                files.check_size(folder.path, entry)
+            files.check_sizes(path, old.entries())
             fresh = planning.not_yet_in(old, sources, inputs)
             base, sources, inputs = old, [s for s, _ in fresh], [i for _, i in fresh]
         elif old and (difference := planning.difference(old, recipe, inputs)):
-            if mode != "overwrite":
+            if self.mode != "overwrite":
                 raise CorpusError(
                     f"{path} holds another corpus: {difference}. "
                     "Pass --overwrite to replace it, or --append to add new files."
                 )
         elif old and identifiable and _is_intact(folder, old):
+            old.counts.check(self.max_bad)
             sources = []
         if old and not sources:
             log.info("%s is up to date.", path)
@@ -62,54 +79,62 @@ def build(
 
         essence = [[i[key] for key in ("name", "digest", "options")] for i in inputs]
         name = digest([version("corpusmill"), recipe, essence, base.files])
-        with Writer(folder, base, name if identifiable else None) as writer:
-            _run(sources, stages, folder, base, writer, workers, progress)
-            inputs = [i | writer.reports.get(number, {}) for number, i in enumerate(inputs)]
-            _check(sources, inputs, base, writer.counts, max_bad)
-            if all(i["path"] is None and planning.holds_records(base, i) for i in inputs):
-                log.info("%s already holds these records.", path)
-                return nothing
-            folder.commit(writer.manifest(inputs))
+        writer = Writer(folder, base, name if identifiable else None)
+        earlier = [known["name"] for known in base.inputs]
+        with Run(sources, self.stages, self.workers, earlier, folder.scratch) as run:
+            self._run(run, writer, folder, cluster)
+        inputs = [i | writer.reports.get(number, {}) for number, i in enumerate(inputs)]
+        _check(sources, inputs, base, writer.counts, self.max_bad)
+        if all(i["path"] is None and planning.holds_records(base, i) for i in inputs):
+            log.info("%s already holds these records.", path)
+            return nothing
+        folder.commit(writer.manifest(inputs))
         return writer.counts
+
+    def _run(self, run: Run, writer: Writer, folder: Folder, cluster: Cluster | None) -> None:
+        writer.recall(run.memories)
+        if writer.counts.read:
+            log.info("Continuing after %s records.", f"{writer.counts.read:,}")
+        total = sum(source.size for source in run.sources)
+        with _progress_bar(total, writer.counts.kept, self.progress) as show:
+
+            def shown(packed: Packed) -> Packed:
+                show(packed.chunk.progress, packed.chunk.counts.kept)
+                return packed
+
+            if not cluster:
+                return writer.write(map(shown, run.results(pack, writer.position)))
+            for parts in cluster.results(
+                run, partial(write_parts, folder.staging), writer.position
+            ):
+                for part in parts:
+                    writer.add(part)
+                    show(part["progress"], part["counts"]["kept"])
+
+
+@contextmanager
+def _progress_bar(total: int, kept: int, wanted: bool) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function that takes the bytes read so far, and the records newly kept."""
+    if not wanted:  # Even a disabled bar starts a thread.
+        yield lambda *_: None
+        return
+
+    def show(done: int, more: int) -> None:
+        nonlocal kept
+        bar.set_postfix_str(f"{(kept := kept + more):,} kept", refresh=False)
+        bar.update(max(done - bar.n, 0))
+
+    with tqdm(desc="Building", total=total or None, unit="B", unit_scale=True, leave=False) as bar:
+        yield show
 
 
 def _is_intact(folder: Folder, manifest: Manifest) -> bool:
     try:
-        for entry in manifest.entries():
-            files.check_content(folder.path, entry)
+        folder.check(folder.path, manifest.entries())
     except CorpusError:
         log.info("%s is damaged, and is built again.", folder.path)
         return False
     return True
-
-
-def _run(
-    sources: Sequence[Source],
-    stages: Sequence[Stage],
-    folder: Folder,
-    base: Manifest,
-    writer: Writer,
-    workers: int | None,
-    progress: bool,
-) -> None:
-    earlier = [known["name"] for known in base.inputs]
-    with Run(sources, stages, workers, earlier, folder.staging) as run:
-        writer.recall(run.memories)
-        if writer.counts.read:
-            log.info("Continuing after %s records.", f"{writer.counts.read:,}")
-        total = sum(source.size for source in sources) or None
-        options = {"unit": "B", "unit_scale": True, "leave": False}
-        bar = tqdm(desc="Building", total=total, **options) if progress else None
-        try:
-            for packed in run.results(pack, writer.position):
-                writer.write(packed)
-                if bar is not None:
-                    bar.set_postfix_str(f"{writer.counts.kept:,} kept", refresh=False)
-                    bar.update(max(packed.chunk.progress - bar.n, 0))
-        finally:
-            if bar is not None:
-                bar.close()
-        writer.finish()
 
 
 def _check(

@@ -1,7 +1,6 @@
 """A finished corpus."""
 
 import copy
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -23,6 +22,7 @@ from pipeline.store.manifest import Manifest, digest
 from pipeline.store.shards import Shards
 from pipeline.store.vocabulary import Vocabulary, WordCounter, select, tally
 from pipeline.tokenizer import Tokenizer
+from pipeline.urls import PathLike, locate
 
 
 class Index(NamedTuple):
@@ -44,11 +44,12 @@ class _Share(NamedTuple):
 class Corpus:
     """Reads a corpus folder. Sizes are checked at once, and each batch's checksum on first use."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
+    def __init__(self, path: PathLike) -> None:
+        place = locate(path)
+        #: A `Path`, or a `Url`.
+        self.path: Any = place.absolute() if isinstance(place, Path) else place
         self.manifest = Manifest.load(self.path)
-        for entry in self.manifest.entries():
-            files.check_size(self.path, entry)
+        files.check_sizes(self.path, self.manifest.entries())
         self._shards = Shards(self.path, self.manifest.files)
         self._shares: tuple[_Share, ...] = ()
         #: What the builds of the whole corpus read, kept and dropped.
@@ -187,13 +188,13 @@ class Corpus:
     def export(
         self,
         out: Destination,
-        format: str = "jsonl",
+        format: str | None = None,
         *,
         dropped: bool = False,
         column: str = "text",
     ) -> None:
         """Write the records, or the drop log, to a path or a binary file as jsonl or parquet, or
-        one `column` of them as txt."""
+        one `column` of them as txt. The format is the path's suffix, or else jsonl."""
         batches = self.drop_batches() if dropped else self.batches()
         export(batches, DROPS if dropped else self.schema, out, format, column)
 

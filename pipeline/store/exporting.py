@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import orjson
@@ -14,19 +15,29 @@ import pyarrow.compute as pc
 from pipeline.columns import TOKENS, plain, to_records
 from pipeline.errors import SettingError
 from pipeline.kernels.spans import spans_of
+from pipeline.store.files import is_ours
+from pipeline.store.manifest import MANIFEST, WORK
+from pipeline.urls import PathLike, Url, locate
 
 FORMATS = ("jsonl", "txt", "parquet")
-Destination = str | os.PathLike[str] | IO[bytes]
+Destination = PathLike | IO[bytes]
 _LINE_BREAKS = "[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+"
 
 
 def export(
-    batches: Iterable[pa.RecordBatch], schema: pa.Schema, out: Destination, format: str, column: str
+    batches: Iterable[pa.RecordBatch],
+    schema: pa.Schema,
+    out: Destination,
+    format: str | None,
+    column: str,
 ) -> None:
+    suffix = str(out).rpartition(".")[2]
+    format = format or (suffix if suffix in FORMATS else "jsonl")
     if format not in FORMATS:
         raise SettingError(f"A corpus exports as {', '.join(FORMATS)}; not as '{format}'.")
-    if format == "txt" and column not in schema.names:
-        raise SettingError(f"No column '{column}'. Choose from {', '.join(schema.names)}.")
+    lines = [f.name for f in schema if f.type == TOKENS or not pa.types.is_nested(f.type)]
+    if format == "txt" and column not in lines:
+        raise SettingError(f"No column '{column}' fits txt. Choose from {', '.join(lines)}.")
     with writing(out) as file:
         if format == "parquet":
             import pyarrow.parquet as pq
@@ -57,18 +68,31 @@ def _lines(column: pa.Array) -> memoryview:
 
 
 def writing(out: Destination) -> AbstractContextManager[IO[bytes]]:
-    return _replacing(Path(out)) if isinstance(out, str | os.PathLike) else nullcontext(out)
+    """A file that takes its name only when it is complete."""
+    if not isinstance(out, str | os.PathLike | Url):
+        return nullcontext(out)
+    return _uploading(path) if isinstance(path := locate(out), Url) else _replacing(path)
+
+
+@contextmanager
+def _uploading(url: Url) -> Iterator[IO[bytes]]:
+    with TemporaryDirectory() as folder:
+        with (draft := Path(folder, "draft")).open("wb") as file:
+            yield file
+        url.upload(draft)
 
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes its name only when it is complete."""
-    path = path.expanduser()
     if path.exists() and not path.is_file():  # A pipe or a device.
         with path.open("wb") as file:
             yield file
         return
     path = path.resolve()
+    if (path.name == MANIFEST and (path.parent / WORK).is_dir()) or is_ours(
+        f"{path.parent.name}/{path.name}"
+    ):
+        raise SettingError(f"{path} is part of a corpus. Choose another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:

@@ -2,15 +2,23 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+import re
+import uuid
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import gettempdir
 from typing import NamedTuple, TypedDict
 
 import pyarrow as pa
 from xxhash import xxh3_64
 
 from pipeline.errors import CorpusError
+from pipeline.urls import Location, Url
 
+_PUBLISHED = re.compile(
+    r"(shards|drops|index|vocabulary|fingerprints-\d+)/\d{6,}-[0-9a-f]{16}\.arrow"
+)
+_FEW_REQUESTS = 4
 _END_OF_STREAM = b"\xff\xff\xff\xff\x00\x00\x00\x00"
 
 
@@ -69,14 +77,17 @@ class _Joined:
 
 
 class StreamFile:
-    """A file being written, which gets its checksum as its name when it is finished."""
+    """A file being written, which gets its checksum as its name when it is finished.
 
-    def __init__(self, folder: Path, kind: str, number: int, header: pa.Buffer) -> None:
+    So two writers of the same content, such as a task that runs twice, do each other no harm.
+    """
+
+    def __init__(self, staging: Location, kind: str, header: pa.Buffer) -> None:
         self.header, self.size, self._rows = header, 0, 0
-        self._stem = f"{kind}/{number:06}"
-        self._folder, self._draft = folder, folder / f"{self._stem}.draft"
-        self._draft.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self._draft.open("wb")
+        self._staging, self._kind = staging, kind
+        folder = staging if isinstance(staging, Path) else Path(gettempdir())
+        self._draft = folder / f"{uuid.uuid4().hex}.draft"
+        self._file = self._draft.open("xb")
         self._digest = xxh3_64()
         self._write(header)
 
@@ -89,14 +100,19 @@ class StreamFile:
         with self._file as file:
             self._write(_END_OF_STREAM)
             file.flush()
-            os.fsync(file.fileno())
+            if isinstance(self._staging, Path):
+                os.fsync(file.fileno())
         digest = self._digest.hexdigest()
-        path = f"{self._stem}-{digest}.arrow"
-        self._draft.replace(self._folder / path)
+        path = f"{self._kind}.{digest}"
+        if isinstance(target := self._staging / path, Url):
+            target.upload(self._draft)
+        else:
+            self._draft.replace(target)
         return FileEntry(path=path, rows=self._rows, bytes=self.size, checksum=digest)
 
     def abandon(self) -> None:
         self._file.raw.close()  # Not a flush, which a full disk would refuse again.
+        self._draft.unlink(missing_ok=True)
 
     def _write(self, data: pa.Buffer | bytes) -> None:
         self._file.write(data)
@@ -104,47 +120,68 @@ class StreamFile:
         self.size += len(data)
 
 
-def write_batch(folder: Path, kind: str, batch: pa.RecordBatch) -> FileEntry:
+def write_batch(staging: Location, kind: str, batch: pa.RecordBatch) -> FileEntry:
     """A whole file of one batch."""
     encoded = encode(batch)
-    file = StreamFile(folder, kind, 0, encoded.header)
-    file.append(encoded)
-    return file.finish()
+    file = StreamFile(staging, kind, encoded.header)
+    try:
+        file.append(encoded)
+        return file.finish()
+    finally:
+        file.abandon()
 
 
-def damaged(path: Path, how: str) -> CorpusError:
+def published(staged: FileEntry, number: int) -> FileEntry:
+    """A staged file as the manifest lists it."""
+    kind = staged["path"].partition(".")[0]
+    return staged | {"path": f"{kind}/{number:06}-{staged['checksum']}.arrow"}
+
+
+def staged_name(entry: FileEntry) -> str:
+    return f"{entry['path'].partition('/')[0]}.{entry['checksum']}"
+
+
+def is_ours(path: str) -> bool:
+    """Whether `published` could have given this path."""
+    return bool(_PUBLISHED.fullmatch(path))
+
+
+def damaged(path: Location, how: str) -> CorpusError:
     return CorpusError(f"{path} is damaged: {how}. Restore it, or build again with --overwrite.")
 
 
-def check_size(folder: Path, entry: FileEntry) -> None:
+def check_sizes(folder: Location, entries: Iterable[FileEntry]) -> None:
+    entries = list(entries)
+    listed = folder.files() if isinstance(folder, Url) and len(entries) > _FEW_REQUESTS else {}
+    for entry in entries:
+        if entry["path"] not in listed or listed[entry["path"]].st_size != entry["bytes"]:
+            check_size(folder, entry)
+
+
+def check_size(folder: Location, entry: FileEntry) -> None:
     path = folder / entry["path"]
-    if not path.is_file():
-        raise damaged(path, "it is missing")
-    if (size := path.stat().st_size) != entry["bytes"]:
+    try:
+        size = path.stat().st_size
+    except FileNotFoundError:
+        raise damaged(path, "it is missing") from None
+    if size != entry["bytes"]:
         raise damaged(path, f"it has {size:,} bytes, not {entry['bytes']:,}")
 
 
-def check_content(folder: Path, entry: FileEntry) -> None:
+def check_content(folder: Location, entry: FileEntry) -> None:
     check_size(folder, entry)
     if file_digest(folder / entry["path"]) != entry["checksum"]:
         raise damaged(folder / entry["path"], "its checksum is wrong")
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Location) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxh3_64).hexdigest()
+        return hashlib.file_digest(file, xxh3_64).hexdigest()  # type: ignore[call-overload]
 
 
-def read_checked(folder: Path, entry: FileEntry) -> Iterator[pa.RecordBatch]:
-    check_content(folder, entry)
-    with pa.OSFile(str(folder / entry["path"])) as file:
-        yield from pa.ipc.open_stream(file)
-
-
-def replace_file(path: Path, content: bytes, draft: Path) -> None:
-    """Whatever happens, `path` holds either its old content or all of the new."""
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def read_checked(folder: Location, entry: FileEntry) -> Iterator[pa.RecordBatch]:
+    """For the files beside the shards, which are small enough to hold."""
+    check_size(folder, entry)
+    if xxh3_64(content := (folder / entry["path"]).read_bytes()).hexdigest() != entry["checksum"]:
+        raise damaged(folder / entry["path"], "its checksum is wrong")
+    yield from pa.ipc.open_stream(content)

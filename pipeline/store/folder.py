@@ -1,118 +1,93 @@
-"""A corpus folder while one writer holds it: the lock, the staging area and the commit."""
+"""A corpus folder while it is written: the staging area, its checkpoints, and the commit."""
 
 import json
-import re
-import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
-
-from filelock import FileLock, Timeout
+from typing import Self
 
 from pipeline.errors import CorpusError
 from pipeline.store import files
-from pipeline.store.manifest import MANIFEST, WORK, Manifest
+from pipeline.store.commits import CommitPoint, replace_file
+from pipeline.store.files import FileEntry
+from pipeline.store.manifest import MANIFEST, Manifest
+from pipeline.store.parts import Part
+from pipeline.urls import Location
 
-_OUR_FOLDERS = re.compile(r"shards|drops|index|vocabulary|fingerprints-\d+")
-_OUR_FILES = re.compile(r"\d{6,}-[0-9a-f]{16}\.arrow")
 
-
-class Folder:
+class Folder(ABC):
     """Files are written under `staging`, and join the corpus only when the manifest names them."""
 
-    def __init__(self, path: Path, overwrite: bool) -> None:
-        self.path, self.staging = path, path / WORK / "staging"
-        self._overwrite = overwrite
-        self._lock = FileLock(path / WORK / "lock", blocking=False)
+    path: Location
+    staging: Location
+    #: Where the run's scratch files go; None for the system's temporary folder.
+    scratch: Path | None = None
 
-    def __enter__(self) -> Self:
-        self._refuse_foreign()
-        (self.path / WORK).mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise CorpusError(f"Another build is writing {self.path}. Wait for it.") from None
-        return self
+    def __init__(self, path: Location, overwrite: bool) -> None:
+        self.path, self._overwrite = path, overwrite
+        self._build: str | None = None
+        self._checkpoints = 0
 
-    def __exit__(self, *_: object) -> None:
-        try:
-            if not any(self.staging.glob("checkpoint-*")):
-                shutil.rmtree(self.staging, ignore_errors=True)
-        finally:
-            self._lock.release()
+    @abstractmethod
+    def __enter__(self) -> Self: ...
+
+    @abstractmethod
+    def __exit__(self, *_: object) -> None: ...
+
+    @abstractmethod
+    def check(self, root: Location, entries: Iterable[FileEntry]) -> None:
+        """Raise a `CorpusError` if one of these files shows damage."""
+
+    @abstractmethod
+    def commit(self, manifest: Manifest) -> None: ...
+
+    @abstractmethod
+    def sweep(self, manifest: Manifest) -> None:
+        """Delete what an interrupted commit of `manifest` has left behind."""
 
     def manifest(self) -> Manifest | None:
-        """The finished corpus that is here, if any."""
-        if not (self.path / MANIFEST).exists():
+        """The finished corpus that is here, if any. A commit follows on from it."""
+        self._point = CommitPoint(self.path, MANIFEST)
+        if not self._point.path.is_file():
             return None
         try:
-            return Manifest.load(self.path)
+            return Manifest.read(self.path, self._point.path)
         except CorpusError:
             if self._overwrite:
                 return None
             raise
 
-    def checkpoints(self, build: str | None) -> list[dict[str, Any]]:
-        """The intact checkpoints of an interrupted run of `build`. Other staged work is removed."""
-        found: list[dict[str, Any]] = []
+    def checkpoints(self, build: str | None) -> list[Part]:
+        """The intact parts of an interrupted run of `build`."""
+        self._build, found = build, list[Part]()
         with suppress(CorpusError, OSError, ValueError, KeyError):  # Damaged work is done again.
-            while build and (path := self._checkpoint_path(len(found))).exists():
+            while build and (path := self._checkpoint_path(len(found))).is_file():
                 checkpoint = json.loads(path.read_bytes())
-                if checkpoint["build"] != build:
+                part, before = checkpoint["part"], found[-1]["end"] if found else None
+                if (checkpoint["build"], checkpoint["start"]) != (build, before):
                     break
-                for entry in checkpoint["files"].values():
-                    self._unpublish(entry)
-                    files.check_content(self.staging, entry)
-                found.append(checkpoint)
-        if not found:
-            shutil.rmtree(self.staging, ignore_errors=True)
-        for path in sorted(self.staging.glob("checkpoint-*"))[len(found) :]:
-            path.unlink()
-        for path in self.staging.glob("corpusmill-*"):
-            shutil.rmtree(path)
-        self.staging.mkdir(exist_ok=True)
+                self.check(self.staging, [*part["files"].values(), *filter(None, [part["words"]])])
+                found.append(part)
+        self._checkpoints, self._end = len(found), found[-1]["end"] if found else None
         return found
 
-    def save_checkpoint(self, number: int, checkpoint: dict[str, Any]) -> None:
-        content = json.dumps(checkpoint).encode()
-        files.replace_file(self._checkpoint_path(number), content, self.staging / "draft")
+    def save_checkpoint(self, part: Part) -> None:
+        """It names its start, as another run of the build may have cut its parts elsewhere."""
+        files.check_sizes(self.staging, part["files"].values())
+        if self._build:
+            content = json.dumps({"build": self._build, "start": self._end, "part": part}).encode()
+            replace_file(self._checkpoint_path(self._checkpoints), content, self.staging / "draft")
+        self._checkpoints, self._end = self._checkpoints + 1, part["end"]
 
-    def commit(self, manifest: Manifest) -> None:
-        for entry in manifest.entries():
-            staged, final = self.staging / entry["path"], self.path / entry["path"]
-            if staged.exists():
-                final.parent.mkdir(exist_ok=True)
-                # A name holds a checksum, so this never changes a file of the old corpus.
-                staged.replace(final)
-        files.replace_file(self.path / MANIFEST, manifest.to_bytes(), self.staging / "draft")
-        shutil.rmtree(self.staging)
-        self.sweep(manifest)
-
-    def sweep(self, manifest: Manifest) -> None:
-        """Delete the files that corpusmill wrote and `manifest` does not name."""
-        named = {self.path / entry["path"] for entry in manifest.entries()}
-        for path in self.path.glob("*/*.arrow"):
-            ours = _OUR_FOLDERS.fullmatch(path.parent.name) and _OUR_FILES.fullmatch(path.name)
-            if ours and path not in named:
-                with suppress(PermissionError):  # Windows, while a reader has it mapped.
-                    path.unlink()
-
-    def _unpublish(self, entry: files.FileEntry) -> None:
-        """Stage again a file that an interrupted commit had already moved."""
-        if not (self.staging / entry["path"]).exists():
-            shutil.copyfile(self.path / entry["path"], self.staging / entry["path"])
-
-    def _checkpoint_path(self, number: int) -> Path:
+    def _checkpoint_path(self, number: int) -> Location:
         return self.staging / f"checkpoint-{number:06}.json"
 
-    def _refuse_foreign(self) -> None:
-        if self.path.is_file():
-            raise CorpusError(f"{self.path} is a file. A corpus needs a folder.")
-        if not self.path.exists() or (self.path / WORK).is_dir():
-            return
-        if (self.path / MANIFEST).exists():
+    def _refuse_foreign(self, names: Iterable[str]) -> None:
+        """For a folder that shows no sign of a build of ours, and holds `names`."""
+        if CommitPoint(self.path, MANIFEST).path.is_file():
             Manifest.load(self.path)
-        elif not self._overwrite and any(not p.name.startswith(".") for p in self.path.iterdir()):
+        elif not self._overwrite and any(not name.startswith(".") for name in names):
             raise CorpusError(
                 f"{self.path} holds other files. Choose an empty folder, or pass --overwrite to "
                 "put the corpus beside them."

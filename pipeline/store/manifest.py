@@ -10,7 +10,9 @@ from xxhash import xxh3_64_hexdigest
 
 from pipeline.engine.counts import Counts
 from pipeline.errors import CorpusError
+from pipeline.store.commits import CommitPoint
 from pipeline.store.files import FileEntry, damaged
+from pipeline.urls import Location
 
 FORMAT, VERSION = "corpusmill corpus", 1
 MANIFEST = "manifest.json"
@@ -37,10 +39,13 @@ class Manifest:
         return json.dumps(content | {"checksum": digest(content)}, indent=1).encode()
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        path = folder / MANIFEST
-        if not path.is_file():
+    def load(cls, folder: Location) -> Self:
+        if not (path := CommitPoint(folder, MANIFEST).path).is_file():
             raise CorpusError(_why_no_corpus(folder))
+        return cls.read(folder, path)
+
+    @classmethod
+    def read(cls, folder: Location, path: Location) -> Self:
         try:
             content = json.loads(path.read_bytes())
         except ValueError:
@@ -63,9 +68,8 @@ def digest(value: Any) -> str:
     return xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
 
 
-def _why_no_corpus(folder: Path) -> str:
-    if (folder / WORK).is_dir():
+def _why_no_corpus(folder: Location) -> str:
+    work = folder / WORK
+    if work.is_dir() if isinstance(work, Path) else (work / "mark").is_file():
         return f"The build of {folder} has not finished. Run the same build again to continue it."
-    if not folder.exists():
-        return f"There is no corpus at {folder}. Make one with: corpusmill build INPUT --out DIR"
-    return f"{folder} is not a corpus. Make one with: corpusmill build INPUT --out DIR"
+    return f"There is no corpus at {folder}. Make one with: corpusmill build INPUT --out DIR"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
+from pipeline.engine.cluster import Cluster
 from pipeline.errors import CorpusError
 from pipeline.readers.source import Source
 from pipeline.store.manifest import Manifest
@@ -11,13 +12,19 @@ from pipeline.store.manifest import Manifest
 Input = dict[str, Any]
 
 
-def describe_inputs(sources: Sequence[Source], old: Manifest | None) -> list[Input]:
+def describe_inputs(
+    sources: Sequence[Source], old: Manifest | None, cluster: Cluster | None
+) -> list[Input]:
     """Each source's identity. A file whose stamp is unchanged is not read again for its digest."""
     digests = {str(i.get("stamp")): i["digest"] for i in (old.inputs if old else [])}
     inputs = [source.identity() for source in sources]
-    for source, identity in zip(sources, inputs, strict=True):
-        known = digests.get(str(identity["stamp"])) if identity["stamp"] else None
-        identity["digest"] = known or source.digest()
+    for identity in inputs:
+        identity["digest"] = digests.get(str(identity["stamp"])) if identity["stamp"] else None
+    unknown = [number for number, identity in enumerate(inputs) if not identity["digest"]]
+    unread = [sources[number] for number in unknown]
+    found = cluster.digests(unread) if cluster else [source.digest() for source in unread]
+    for number, digest in zip(unknown, found, strict=True):
+        inputs[number]["digest"] = digest
     return inputs
 
 

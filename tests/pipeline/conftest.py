@@ -27,3 +27,16 @@ def random_lines():
 @pytest.fixture(scope="session")
 def column():
     return lambda records, name="text": [record[name] for record in records]
+
+
+@pytest.fixture(scope="session")
+def contents():
+    """All that two builds must agree on."""
+
+    def of(corpus):
+        corpus.verify()
+        vocabulary = corpus.vocabulary()
+        drops = sorted(corpus.drops(), key=lambda drop: (drop["source"], drop["record"]))
+        return list(corpus), drops, corpus.counts, vocabulary.words, list(vocabulary.counts)
+
+    return of

@@ -1,5 +1,6 @@
 """CSV and TSV."""
 
+import codecs
 from collections.abc import Iterator
 from functools import partial
 
@@ -70,8 +71,10 @@ def _problems(frame: Frame, layout: Layout) -> dict[int, Problem]:
         problems[int(row)] = Problem("unclosed_quote", "a quote never closes", frame.raw(row))
     if header and width > 1:  # As where files were joined end to end.
         _, starts, ends = frame.records
-        alike = (ends - starts == len(header.raw)) & (frame.records.data[starts] == header.raw[0])
+        marked = codecs.BOM_UTF8 + header.raw
+        alike = np.isin(ends - starts, [len(header.raw), len(marked)])
+        alike &= frame.records.data[ends - 1] == header.raw[-1]
         for row in np.flatnonzero(alike).tolist():
-            if frame.raw(row) == header.raw:
+            if frame.raw(row) in (header.raw, marked):
                 problems[row] = Problem("repeated_header", None, header.raw)
     return problems

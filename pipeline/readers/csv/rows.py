@@ -13,11 +13,13 @@ from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import bytes_of, make_spans
 from pipeline.readers.framing import CR, LF, Frame, after_break, find_any, is_blank
 
-QUOTE, _TAB, _BACKSLASH = b'"\t\\'
+QUOTE, _BACKSLASH = b'"\\'
 #: A cell is plain, quoted, or quoted with doubled quotes inside.
 PLAIN, QUOTED, ESCAPED, UNCLOSED = range(4)
 #: A doubted quote is text if it would join lines that are each a full row.
 TRUSTED, DOUBTED, IGNORED = range(3)
+#: Even a trusted quote has not closed if the lines in it are full rows, with this many separators.
+_TOO_MANY_FOR_CHANCE = 12
 
 
 class Dialect(NamedTuple):
@@ -95,9 +97,12 @@ def _cell(data: np.ndarray, start: int, row: int, dialect: Dialect, patient: boo
         closed = closing < len(data) and (
             end == len(data) or data[end] == dialect.delimiter or data[end] == LF or data[end] == CR
         )
-        if dialect.quotes == DOUBTED:
-            closed = closed and not (breaks and _is_plain_rows(data, row, end, dialect.width))
-        elif breaks or closing == len(data) or data[closing - 1] == _BACKSLASH:
+        doubted = dialect.quotes == DOUBTED
+        if closed and breaks * (dialect.width - 1) >= (1 if doubted else _TOO_MANY_FOR_CHANCE):
+            if patient and find_any(data, end, LF, CR, CR) == len(data):
+                return start, len(data), PLAIN, len(data), 0
+            closed = not _is_plain_rows(data, row, end, dialect)
+        if not doubted and (breaks or closing == len(data) or data[closing - 1] == _BACKSLASH):
             kind = UNCLOSED
         if closed:
             return opening + 1, closing, ESCAPED if escaped else QUOTED, end, breaks
@@ -128,16 +133,14 @@ def _closing_quote(data: np.ndarray, at: int) -> tuple[int, int, bool]:
 
 
 @inline
-def _is_plain_rows(data: np.ndarray, at: int, end: int, width: int) -> bool:
-    """Whether each line that ends before `end` is a full row when quotes are ignored."""
-    tabs = 0
+def _is_plain_rows(data: np.ndarray, at: int, end: int, dialect: Dialect) -> bool:
+    """Whether each line up to the one that holds `end` is a full row when quotes are ignored."""
+    cells = 1
     while True:
-        at = find_any(data, at, _TAB, LF, CR)
-        if at >= end:
-            return True
-        if data[at] == _TAB:
-            at, tabs = at + 1, tabs + 1
-        elif tabs + 1 != width:
-            return False
+        at = find_any(data, at, dialect.delimiter, LF, CR)
+        if at < len(data) and data[at] == dialect.delimiter:
+            at, cells = at + 1, cells + 1
+        elif cells != dialect.width or at >= end:
+            return cells == dialect.width
         else:
-            at, tabs = after_break(data, at), 0
+            at, cells = after_break(data, at), 1

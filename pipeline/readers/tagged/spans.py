@@ -11,7 +11,7 @@ import regex
 
 from pipeline.errors import InputError
 from pipeline.readers.framing import Text, cut_lines
-from pipeline.readers.json import _load as load_value
+from pipeline.readers.json.loading import load
 from pipeline.readers.json.values import IN_ARRAY, ValueCutter
 from pipeline.readers.options import ReadOptions
 from pipeline.readers.source import Piece, Problem, Report
@@ -42,7 +42,7 @@ def read_spans(text: Text, options: ReadOptions, report: Report) -> Iterator[Pie
     def cutter() -> Any:
         return ValueCutter(text.name, IN_ARRAY) if is_array else cut_lines
 
-    values = [load_value(record.encode()) for record in sample(text, cutter())]
+    values = [load(record.encode()) for record in sample(text, cutter())]
     objects = [value for value in values if isinstance(value, dict)]
     if not text.head.strip():
         return iter(())
@@ -68,7 +68,7 @@ def _field(objects: list[dict[str, Any]], names: Any, kind: Any, what: str, opti
 
 
 def _parse(text_field: str, span_field: str, record: str) -> Sentence:
-    value = load_value(record.encode())
+    value = load(record.encode())
     if isinstance(value, Problem):
         raise Unreadable(value.reason, str(value.detail))
     if not isinstance(value, dict) or not isinstance(text := value.get(text_field), str):

@@ -33,6 +33,12 @@ class _Keys(NamedTuple):
     labelled_rows: np.ndarray
 
 
+class _Decision(NamedTuple):
+    duplicate: np.ndarray
+    originals: np.ndarray
+    conflicts: int
+
+
 @dataclass
 class Dedupe(OrderedStage):
     """Drops a record that equals an earlier one in text, label, target, given tokens and tags.
@@ -60,6 +66,13 @@ class Dedupe(OrderedStage):
             absorb(prints, labels, _SALTS["label"])
         return _Keys(prints, unlabelled, labelled)
 
+    def settle(self, batch: pa.RecordBatch, decision: _Decision) -> Verdict:
+        reasons, notes = (
+            first_reason(duplicate=decision.duplicate),
+            {"conflicts": decision.conflicts},
+        )
+        return Verdict(batch, reasons, decision.originals, notes=notes)
+
     def memory(self, scratch: Iterator[Path]) -> "_Memory":
         return _Memory(Seen(scratch))
 
@@ -68,21 +81,14 @@ class Dedupe(OrderedStage):
 class _Memory:
     seen: Seen
 
-    def decide(
-        self, batch: pa.RecordBatch, keys: _Keys, places: np.ndarray
-    ) -> tuple[Verdict, np.ndarray]:
+    def decide(self, keys: _Keys, places: np.ndarray) -> tuple[_Decision, np.ndarray]:
         entries = np.block([[keys.records, places], [keys.unlabelled, places[keys.labelled_rows]]])
         originals = self.seen.admit(entries)
         known = originals[:, 0] != 0
-        duplicate, text_known = known[: len(batch)], known[len(batch) :]
+        duplicate, text_known = np.split(known, [len(places)])
         conflicts = int((text_known & ~duplicate[keys.labelled_rows]).sum())
-        verdict = Verdict(
-            batch,
-            first_reason(duplicate=duplicate),
-            originals[: len(batch)][duplicate],
-            notes={"conflicts": conflicts},
-        )
-        return verdict, entries[~known]
+        originals = originals[: len(places)].compress(duplicate, axis=0)
+        return _Decision(duplicate, originals, conflicts), entries.compress(~known, axis=0)
 
     def restore(self, journal: np.ndarray) -> None:
         self.seen.admit(journal)

@@ -25,11 +25,11 @@ _PHONES = (
     r"(?:1[-. ])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-. ])\d{3}[-. ]\d{4}",  # North America
 )
 PATTERNS = {
-    "email": rf"(?<!{_MAILBOX}){_MAILBOX}++@[A-Za-zÀ-ɏ0-9-]++(?:\.[A-Za-z0-9-]++)+",
+    "email": rf"(?<!{_MAILBOX}){_MAILBOX}++@[A-Za-zÀ-ɏ0-9-]++(?:\.[A-Za-zÀ-ɏ0-9-]++)+",
     "id": rf"(?<!\d)[1-9]\d{{5}}[- ]?(?:(?:19|20){_DATE}[- ]?\d{{3}}[\dXx]|{_DATE}\d{{3}})(?!\d)",
     "phone": rf"(?<!\d)(?<!\b0\.)(?:{'|'.join(_PHONES)})(?!\d)",
 }
-_DASHES, _SPACES = "‐‑‒–—−", "\u3000\u00a0"
+_DASHES, _SPACES = "‐‑‒–—−", "\u3000\u00a0\u2002\u2003\u2007\u2009\u200a\u202f"
 _NARROW = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)}
 _NARROW |= str.maketrans(_DASHES + _SPACES, "-" * len(_DASHES) + " " * len(_SPACES))
 _INVISIBLE = "[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,12 @@ from pipeline.stages.dedupe import context_prints
 from pipeline.stages.dedupe.seen import Seen
 from pipeline.stages.near.shelf import Shelf
 from pipeline.stages.near.signatures import BANDS, PLACE_AT, WIDTH, band_keys, sign, similarity
+
+
+class _Decision(NamedTuple):
+    near: np.ndarray
+    originals: np.ndarray
+    scores: np.ndarray
 
 
 @dataclass
@@ -36,6 +43,13 @@ class NearDedupe(OrderedStage):
     def keys(self, batch: pa.RecordBatch) -> np.ndarray:
         return sign(batch["text"], context_prints(batch)[:, 0].copy(), self.shingle, self.threshold)
 
+    def settle(self, batch: pa.RecordBatch, decision: _Decision) -> Verdict:
+        shown = pa.array(decision.scores.round(2)).cast(pa.string())
+        details = pc.binary_join_element_wise("similarity", shown, " ")
+        return Verdict(
+            batch, first_reason(near_duplicate=decision.near), decision.originals, details
+        )
+
     def memory(self, scratch: Iterator[Path]) -> "_Memory":
         return _Memory(self.threshold, scratch)
 
@@ -49,11 +63,9 @@ class _Memory:
         self._owners = Seen(scratch, words=1, in_memory=8 * limits.FINGERPRINTS_IN_MEMORY)
         self._kept = Shelf(WIDTH, limits.FINGERPRINTS_IN_MEMORY // 2, scratch)
 
-    def decide(
-        self, batch: pa.RecordBatch, keys: np.ndarray, places: np.ndarray
-    ) -> tuple[Verdict, np.ndarray]:
-        rows, bands = keys, band_keys(keys)
-        rows[:, PLACE_AT:] = places
+    def decide(self, keys: np.ndarray, places: np.ndarray) -> tuple[_Decision, np.ndarray]:
+        rows = np.column_stack([keys[:, :PLACE_AT], places])
+        bands = band_keys(rows)
         owners = self._owners.find(bands.reshape(-1, 1)).reshape(bands.shape).view(np.int64)
         known = owners > 0
         earlier, numbers = np.unique(owners[known], return_inverse=True)
@@ -65,10 +77,7 @@ class _Memory:
 
         near = matches >= 0
         self._keep(journal := rows[~near], bands[~near])
-        shown = pa.array(scores[near].round(2)).cast(pa.string())
-        details = pc.binary_join_element_wise("similarity", shown, " ")
-        originals = table[matches[near], PLACE_AT:]
-        return Verdict(batch, first_reason(near_duplicate=near), originals, details), journal
+        return _Decision(near, table[matches[near], PLACE_AT:], scores[near]), journal
 
     def restore(self, journal: np.ndarray) -> None:
         self._keep(journal, band_keys(journal))

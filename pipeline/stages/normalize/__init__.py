@@ -12,6 +12,9 @@ from pipeline.columns import as_strings
 from pipeline.stages.normalize.cleaning import clean
 from pipeline.stages.rewriting import Rewriter, patch
 
+_MANY = 100
+_RUN_OF_MARKS = regex.compile(rf"[\P{{ccc=0}}\u0f73\u0f75\u0f81]{{{_MANY},}}")
+
 
 @dataclass
 class Normalize(Rewriter):
@@ -23,7 +26,7 @@ class Normalize(Rewriter):
 
     lowercase: bool = False
 
-    respells = reveals = True
+    respells = reveals = works_on_tokens = True
 
     def rewrite(self, texts: pa.Array) -> pa.Array:
         cleaned, unusual, _ = clean(texts, self.lowercase)
@@ -51,4 +54,11 @@ class Normalize(Rewriter):
         return self._compose(plain), [*offsets, before[-1] + 1 if before else 0]
 
     def _compose(self, text: str) -> str:
+        if len(text) > _MANY:  # Python sorts a run of marks in quadratic time.
+            text = _RUN_OF_MARKS.sub(_sorted_marks, text)
         return unicodedata.normalize("NFC", text.lower() if self.lowercase else text)
+
+
+def _sorted_marks(run: regex.Match[str]) -> str:
+    marks = "".join(unicodedata.normalize("NFD", mark) for mark in run[0])
+    return "".join(sorted(marks, key=unicodedata.combining))

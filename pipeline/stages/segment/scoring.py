@@ -9,13 +9,13 @@ import pyarrow as pa
 from pipeline.columns import token_lists, tokens_from_lists
 from pipeline.errors import InputError, SettingError
 from pipeline.inputs import read
-from pipeline.readers.finding import PathLike
 from pipeline.readers.formats import format_by_name
 from pipeline.readers.tagged.sentences import joined
 from pipeline.stages.normalize import Normalize
 from pipeline.stages.segment import Segment
 from pipeline.store.corpus import Corpus
 from pipeline.tagging import TagScheme
+from pipeline.urls import PathLike
 
 Segmenter = Segment | Callable[[str], Iterable[str]]
 

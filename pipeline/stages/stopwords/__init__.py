@@ -38,7 +38,7 @@ class RemoveStopwords(Stage):
     def __post_init__(self) -> None:
         self.words = read_word_list(_built_in() if self.words is None else self.words)
         self.extra = read_word_list(self.extra)
-        self._entries = self.words + self.extra
+        self._entries = [*self.words, *self.extra]
 
     def after(self, earlier: Sequence[Stage]) -> Self:
         bound = replace(self)

@@ -47,7 +47,7 @@ def test_no_header(save):
     assert pairs(read(path, text=1, label=2, header=False)) == ROWS
 
 
-@pytest.mark.parametrize("first", [("好吃", "NaN"), ("词汇阅读是考研复习的关键", "about 3")])
+@pytest.mark.parametrize("first", [("好吃", "NaN"), ("词汇阅读是考研复习的关键", "n/a")])
 def test_an_odd_first_row_is_not_taken_for_a_header(save, first):
     rows = [first, *((f"第{n}条新闻的标题", str(n % 3)) for n in range(20))]
     assert pairs(read(save("a.csv", written(rows)), text=1, label=2)) == rows
@@ -141,6 +141,59 @@ def test_ragged_rows_are_logged(save):
 
 
 def test_joined_files_lose_their_second_header(save):
-    stream = read(save("a.csv", written([("text", "label"), *ROWS]) * 2), label="label")
+    stream = read(
+        save(
+            "a.csv",
+            written([("text", "label"), *ROWS]) + "\ufeff" + written([("text", "label"), *ROWS]),
+        ),
+        label="label",
+    )
     assert pairs(stream) == ROWS * 2
     assert stream.counts.dropped == {"repeated_header": 1}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (",review", "{n},味道很好{n}"),
+        (",type,body", "{n},text,味道很好{n}"),
+        ("Review Text,Star Rating (1-5),Recommend?", "味道很好{n},5,yes"),
+        ("评论内容,类别", "味道很好{n},好评"),
+        ("utterance,intent", "味道很好{n},praise"),
+    ],
+)
+def test_headers_as_people_write_them(save, column, header, row):
+    path = save("a.csv", "\n".join([header, *(row.format(n=n) for n in range(20))]))
+    assert column(read(path)) == [f"味道很好{n}" for n in range(20)]
+
+
+@pytest.mark.parametrize(
+    "first", ["good,neutral", "Fine,neutral", "词汇阅读是考研复习的关键,about 3", "评论内容,2023年"]
+)
+def test_a_doubtful_first_row_is_never_lost(save, first):
+    labels = "xy" if "neutral" in first else "12"
+    rows = [f"物流很快{n},{labels[n % 2]}" for n in range(8)]
+    with pytest.raises(InputError, match="--header or --no-header"):
+        list(read(save("a.csv", "\n".join([first, *rows])), text=1))
+
+
+@pytest.mark.parametrize("chunk", [50, 1 << 20])
+def test_a_stray_quote_far_below_closes_nothing(save, small_chunks, column, chunk):
+    small_chunks(chunk)
+    texts = [*(f"row {n}" for n in range(30)), '屏幕5"', "ok"]
+    content = "\n".join(["id,text", '0,"未完', *(f"1,{text}" for text in texts)])
+    stream = read(save("a.csv", content), encoding="utf-8")
+    with pytest.warns(CorpusWarning, match="line 2 .* a quote never closes"):
+        assert column(stream) == texts
+
+
+@pytest.mark.parametrize(
+    "rows", [[("label", "text"), ("a", "one\ntwo")], [("text",), ("one\ntwo",)]]
+)
+def test_a_tsv_with_a_quoted_last_cell(save, column, rows):
+    assert column(read(save("a.tsv", written(rows, delimiter="\t")))) == ["one\ntwo"]
+
+
+def test_a_text_column_that_starts_empty_is_still_the_text(save, column):
+    path = save("a.csv", "product,review\n" + "kettle,\n" * 250 + "kettle,It boils\n")
+    assert column(read(path))[-1] == "It boils"

@@ -75,3 +75,11 @@ def test_conllu_gives_words_and_upos(save):
     rows = ["# text = can't", "1-2\tcan't\t_\t_", "1\tca\tcan\tAUX\tMD", "2\tn't\tnot\tPART\tRB"]
     (record,) = read(save("a.conllu", "\n".join(rows)))
     assert (record["tokens"], record["tags"]) == (["ca", "n't"], ["AUX", "PART"])
+
+
+@pytest.mark.parametrize(
+    "block",
+    ['<doc id="3"' + ' a="x"' * 60 + "\nx\n</doc>", WIKI.replace("</doc>\n<doc", "</doc><doc")],
+)
+def test_odd_blocks_are_logged(save, column, block):
+    assert column(read(save("wiki_00", WIKI + block)).drops(), "reason") == ["broken_document"]

@@ -81,3 +81,9 @@ def test_a_named_encoding_still_drops_the_bom(save, column):
 def test_binary_junk_is_refused(save):
     with pytest.raises(InputError, match=r"a\.txt"):
         list(read(save("a.txt", bytes(range(256)) * 50)))
+
+
+def test_joined_files_of_two_encodings_are_not_misread(save):
+    content = "\n".join(SIMPLIFIED * 30).encode("gbk") + "\n今天天气很好我们去散步".encode()
+    with pytest.raises(InputError, match="partly gb18030 and partly UTF-8"):
+        list(read(save("a.txt", content)))

@@ -105,3 +105,29 @@ def test_columnar_files(tmp_path, small_chunks, name, write):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-99])
     with pytest.raises(InputError, match="damaged"):
         list(stream)
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_a_damaged_second_member_is_not_the_end(save, suffix):
+    packed = PACKERS[suffix](b"a line\n" * 100)
+    with pytest.raises(InputError, match="damaged"):
+        list(read(save(f"a.txt.{suffix}", packed + b"?" + packed[1:])))
+
+
+def test_a_link_is_labelled_by_its_own_folder(save, tmp_path, column):
+    (link := tmp_path / "pos" / "a.txt").parent.mkdir()
+    link.symlink_to(save("all/1.txt", "good"))
+    assert column(read(link, label="folder"), "label") == ["pos"]
+
+
+def test_a_corpus_among_the_inputs_is_passed_over(save, tmp_path, column):
+    read(save("raw/a.txt", "one")).write(tmp_path / "raw", overwrite=True)
+    assert column(read(tmp_path / "raw")) == column(read(f"{tmp_path}/raw/**/*")) == ["one"]
+    with pytest.raises(InputError, match="is a corpus"):
+        read(read(tmp_path / "raw").write(tmp_path / "corpus").path)
+
+
+def test_a_missing_label_in_parquet(tmp_path, column):
+    table = pa.table({"text": ["a", "b"], "label": [1.0, float("nan")]})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    assert column(read(tmp_path / "a.parquet", label="label"), "label") == ["1", None]

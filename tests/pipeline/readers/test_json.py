@@ -137,3 +137,52 @@ def test_both_parsers_treat_an_odd_record_alike(save, monkeypatch, odd):
         by_arrow = list(stream), list(stream.drops())
         monkeypatch.setattr("pipeline.readers.json.flat_schema", lambda *_: None)
         assert (list(stream), list(stream.drops())) == by_arrow
+
+
+@pytest.mark.parametrize("dump", [as_lines, json.dumps, lambda books: as_lines(books[:1])])
+def test_records_larger_than_the_sample(save, column, dump):
+    books = [{"authors": ["Jane Doe"], "content": f"Chapter {n}. " * 120_000} for n in range(3)]
+    content = dump(books)
+    found = column(read(save("a.json", content), text="content"))
+    assert found == column(books, "content")[: content.count("authors")]
+    books = [{"authors": book["authors"], "text": book["content"]} for book in books]
+    assert column(read(save("a.json", dump(books)))) == found
+
+
+@pytest.mark.parametrize("rows", [2, 60_000])
+def test_a_second_list_is_not_passed_over(save, rows):
+    document = {"train": [{"text": "a training text"}] * rows, "test": [{"text": "a test"}] * 2}
+    path = save("a.json", json.dumps(document))
+    with pytest.raises(InputError, match="--text"):
+        list(read(path))
+    assert [len(list(read(path, text=f"{key}.text"))) for key in document] == [rows, 2]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"title": "my data set", "reviews": [{"content": "good"}, {"content": "bad"}]},
+        {"description": "my data set of things", "data": ["aa", "bb", "cc"]},
+    ],
+)
+def test_a_documents_own_title_does_not_stand_for_its_records(save, document):
+    with pytest.raises(InputError, match="Cannot tell which field"):
+        list(read(save("a.json", json.dumps(document))))
+
+
+@pytest.mark.parametrize(
+    ("document", "label"),
+    [
+        ({"id0": {"text": "a b", "label": "x"}, "id1": {"text": "c", "label": "y"}}, "*.label"),
+        ({"text": {"0": "a b", "1": "c"}, "label": {"0": "x", "1": "y"}}, "label"),
+        ({"text": ["a b", "c"], "label": ["x", "y"]}, "label"),
+    ],
+)
+def test_records_by_id_or_by_column(save, document, label):
+    records = read(save("a.json", json.dumps(document)), label=label)
+    assert [(r["text"], r["label"]) for r in records] == [("a b", "x"), ("c", "y")]
+
+
+def test_a_long_id_keeps_its_digits(save, column):
+    path = save("a.jsonl", as_lines([{"text": "a", "id": 10**29 + 1}] * 2))
+    assert column(read(path, keep="id"), "id") == [str(10**29 + 1)] * 2

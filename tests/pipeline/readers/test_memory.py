@@ -79,3 +79,10 @@ def test_a_used_up_iterator_is_an_error():
 def test_what_is_no_list_of_records(data):
     with pytest.raises(InputError):
         list(from_records(data))
+
+
+@pytest.mark.parametrize("second", [{}, {"tokens": ["c", "d"], "tags": ["O"]}])
+def test_tokens_are_given_for_all_or_none(second):
+    rows = [{"text": "a", "tokens": ["a"], "tags": ["O"]}, {"text": "c d", **second}]
+    with pytest.raises(InputError, match="each needs them"):
+        list(from_records(rows))

@@ -1,6 +1,17 @@
 import pytest
 
-from pipeline import CorpusError, Decontaminate, InputError, Normalize, Recipe, from_records
+from pipeline import (
+    CorpusError,
+    Decontaminate,
+    InputError,
+    Mask,
+    Normalize,
+    Recipe,
+    RemoveHtml,
+    SplitSentences,
+    from_records,
+    read,
+)
 
 QUESTION = "the miller opened the gate and the water turned the wheel all through the night"
 NEWS = "市交通部门表示今年还将新增三条公交线路和两条地铁线路方便市民"
@@ -32,3 +43,9 @@ def test_a_changed_test_file_is_noticed(save, tmp_path):
     save("test.txt", "two")
     with pytest.raises(CorpusError, match="another test_data"):
         Recipe.load(recipe).stream(train).write(tmp_path / "c")
+
+
+@pytest.mark.parametrize("stage", [RemoveHtml(), Mask(), SplitSentences()])
+def test_test_texts_are_changed_as_the_training_texts_are(save, column, stage):
+    test = save("test.txt", "Great film.<br />Loved it. Mail bob@example.org")
+    assert column(read(test, save("b.txt", "kept")) | stage | Decontaminate(test)) == ["kept"]

@@ -89,3 +89,20 @@ def test_a_generator_sees_the_whole_stream_and_the_books_add_up(
     assert counts.read + counts.added == counts.kept + sum(counts.dropped.values())
     lost = set(range(1, 201)) - set(column(corpus, "record"))
     assert sorted(column(corpus.drops(), "record")) == sorted(lost)
+
+
+def test_map_can_take_a_field_out():
+    def without_secret(record):
+        del record["secret"]
+        return record
+
+    (record,) = from_records([{"text": "a", "secret": "s"}], keep="secret") | Map(without_secret)
+    assert "secret" not in record
+
+
+def test_bare_texts_that_were_held_back_get_no_wrong_label():
+    def in_order(records):
+        yield from sorted(record["text"] for record in records)
+
+    with pytest.raises(InputError, match="label cannot be told"):
+        list(from_records([{"text": "b", "label": "x"}, {"text": "a", "label": "y"}]) | in_order)

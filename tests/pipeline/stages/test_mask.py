@@ -103,3 +103,8 @@ def test_looking_only_at_suspect_stretches_misses_nothing():
     expected = [mask._text(text).replace("\u200b", "") for text in texts]
     masked = mask.rewrite(pa.array([*texts, None])).to_pylist()
     assert [text and text.replace("\u200b", "") for text in masked] == [*expected, None]
+
+
+def test_tokens_show_too_little_to_be_masked_later():
+    with pytest.raises(SettingError, match="before Segment"):
+        from_records(["a"]) | Segment() | Mask()

@@ -73,3 +73,8 @@ def test_spans_lead_back_to_the_original():
     normal, offsets = Normalize().trace(text)
     found = [text[offsets[a] : offsets[b]] for a, b in Segment().spans(normal)]
     assert found == ["增长\u200b", "１２．５％", "，", "cafe\u0301", "ＧＤＰ"]
+
+
+def test_a_long_run_of_marks():
+    text = "a" + "\u0301" * 300 + "\u0316\u0f73" * 300
+    assert Normalize().text(text) == unicodedata.normalize("NFC", text)

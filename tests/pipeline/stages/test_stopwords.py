@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline import Normalize, RemoveStopwords, Segment, SettingError, from_records
+from pipeline import InputError, Normalize, RemoveStopwords, Segment, SettingError, from_records
 
 
 def terms(text, **settings):
@@ -37,3 +37,10 @@ def test_tokens_are_untouched_and_punctuation_can_stay():
 def test_a_wrong_order_fails_before_reading():
     with pytest.raises(SettingError, match=r"Put Segment\(\) before it"):
         from_records(["text"]) | RemoveStopwords()
+
+
+def test_a_files_name_in_a_list_is_that_file(save):
+    lists = [str(save("stop.txt", "天气\nreadme.txt")), str(save("cn_stopwords", "喜欢"))]
+    assert terms("我喜欢天气好", extra=[*lists, "and/or"]) == ["好"]
+    with pytest.raises(InputError, match="does not exist"):
+        RemoveStopwords(["missing.txt"])

@@ -38,13 +38,6 @@ def default(*paths):
     return Recipe().stream(*paths, encoding="utf-8")
 
 
-def contents(corpus):
-    corpus.verify()
-    vocabulary = corpus.vocabulary()
-    drops = sorted(corpus.drops(), key=lambda drop: (drop["source"], drop["record"]))
-    return list(corpus), drops, corpus.counts, vocabulary.words, list(vocabulary.counts)
-
-
 def stamps(folder):
     paths = [folder / "manifest.json", *folder.glob("*/*.arrow")]
     return {path: path.stat().st_mtime_ns for path in paths}
@@ -97,7 +90,7 @@ def test_only_a_function_with_a_version_is_trusted(days, out, column):
         assert {text[-1] for text in column(stream.write(out, overwrite=True))} == {expected}
 
 
-def test_appending_equals_one_build_however_often_it_is_tried(days, out, tmp_path):
+def test_appending_equals_one_build_however_often_it_is_tried(contents, days, out, tmp_path):
     expected = contents(default(*days).write(tmp_path / "whole"))
     default(days[0]).write(out, append=True)
     for paths in (days[1:], days[1:], days):
@@ -127,7 +120,7 @@ def test_a_grown_file_cannot_be_appended(days, out):
 
 
 @pytest.mark.parametrize("mode", ["append", "overwrite"])
-def test_a_failed_run_leaves_the_corpus_whole(days, out, save, mode):
+def test_a_failed_run_leaves_the_corpus_whole(contents, days, out, save, mode):
     before = contents(default(days[0]).write(out))
     broken = save("3.jsonl", '{"text": "fine"}\n' + "{broken\n" * 50)
     with pytest.raises(InputError):
@@ -172,7 +165,7 @@ def test_other_peoples_files_are_never_deleted(days, out, save):
         default(days[0]).write(manifest.parent, overwrite=True)
 
 
-def test_a_damaged_corpus_is_built_again(days, out):
+def test_a_damaged_corpus_is_built_again(contents, days, out):
     expected = contents(default(*days).write(out))
     shard = next((out / "shards").iterdir())
     shard.write_bytes(bytes(shard.stat().st_size))
@@ -181,7 +174,9 @@ def test_a_damaged_corpus_is_built_again(days, out):
 
 @pytest.mark.parametrize("appending", [False, True])
 @pytest.mark.parametrize(("owner", "name"), [(Path, "replace"), (StreamFile, "_write")])
-def test_a_full_disk_at_any_step_is_continued(days, tmp_path, monkeypatch, appending, owner, name):
+def test_a_full_disk_at_any_step_is_continued(
+    contents, days, tmp_path, monkeypatch, appending, owner, name
+):
     expected = contents(default(*days).write(tmp_path / "whole"))
     real = getattr(owner, name)
     for room in count(0, 2 if owner is Path else 11):
