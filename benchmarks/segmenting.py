@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import jieba
@@ -27,6 +28,11 @@ def run(data: Path, work: Path, full: bool) -> None:
         seconds[name] = best_seconds(lambda: segment.cut_batch(lines))  # noqa: B023
         results[name] = segment.cut_batch(lines).to_pylist()
 
+    sentence = min(lines, key=lambda line: abs(len(line) - 30))
+    cutters = {"Segment().cut": Segment().cut, "rjieba": rjieba.cut, "jieba": jieba.lcut}
+    calls = [f"{1e6 * _seconds_a_call(cut, sentence):.1f}" for cut in cutters.values()]
+    print_table(["One sentence of 30 characters", *cutters], [["Microseconds", *calls]])
+
     def equal_lines(cuts: list[list[str]]) -> int:
         pairs = zip(cuts, reference, strict=True)
         return sum([*filter(str.strip, a)] == [*filter(str.strip, b)] for a, b in pairs)
@@ -43,3 +49,7 @@ def run(data: Path, work: Path, full: bool) -> None:
     print_table(
         ["Segmenter", "MB/s", "To rjieba", f"Lines of {len(lines):,} equal to jieba's"], rows
     )
+
+
+def _seconds_a_call(cut: Callable[[str], list[str]], text: str) -> float:
+    return best_seconds(lambda: sum(len(cut(text)) for _ in range(5000))) / 5000

@@ -41,7 +41,7 @@ _AS_JIEBA: dict[str, Cutter] = {
 }
 SEGMENTERS = (*_BY_UNITS, *_AS_JIEBA, "posseg", *_PLAIN)
 _TRAINED = "trained"
-_DERIVED = ("_lexicon", "_kept_whole")
+_DERIVED = ("_lexicon", "_kept_whole", "_single")
 _BYTES_AT_ONCE = 1 << 20
 
 
@@ -108,6 +108,8 @@ class Segment(Stage):
 
     def cut(self, text: str) -> list[str]:
         """The tokens of one string."""
+        if (single := self._single) and (tokens := single.cut(text)) is not None:
+            return tokens
         return gather(self._cuts(pa.array([text], pa.string()))[0]).to_pylist()
 
     def spans(self, text: str) -> list[tuple[int, int]]:
@@ -136,6 +138,12 @@ class Segment(Stage):
         if method == "posseg":
             return cut_with_tags(texts, self._entries)[0]
         return (_BY_UNITS | _AS_JIEBA)[method](texts, self._lexicon)
+
+    @cached_property
+    def _single(self) -> Any:
+        from pipeline.stages.segment.single import SingleCutter  # It loads much of Numba.
+
+        return SingleCutter(self._lexicon) if self.method in ("mixed", "jieba") else None
 
     @cached_property
     def _entries(self) -> tuple[Entry, ...]:

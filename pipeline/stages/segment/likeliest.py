@@ -41,12 +41,12 @@ def cut_likeliest(texts: pa.Array, lexicon: Lexicon, guess: bool = True) -> Cuts
     """Without `guess`, the HMM is left out."""
     spans = spans_of(texts)
     tokens = token_buffer(spans)
-    _cut(spans, lexicon, guess, empty_lattice(spans), tokens)
+    cut_rows(spans, lexicon, guess, empty_lattice(spans), tokens)
     return finished(spans, tokens)
 
 
 @kernel
-def _cut(
+def cut_rows(
     texts: Spans, lexicon: Lexicon, guess: bool, lattice: Lattice, tokens: TokenBuffer
 ) -> None:
     tokens.offsets[0] = total = 0
