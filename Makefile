@@ -32,7 +32,7 @@ train: $(VENV)/with-train $(if $(value INPUT)$(OPTIONS),corpus,$(if $(wildcard $
 	$(CORPUSMILL) generate "$(OUT)/generator"
 
 test: $(VENV)/with-dev
-	"$(BIN)/pytest" -q
+	OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/with-dev
 	"$(BIN)/ruff" check .
