@@ -12,7 +12,7 @@ from corpusmill.output import show
 if TYPE_CHECKING:
     from trainers.vectors.model import WordVectors
 
-CorpusFolder = Annotated[Path, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
+CorpusFolder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A folder of word vectors.")]
 Out = Annotated[Path, Option(metavar="MODEL", help="The folder to save the vectors in.")]
 Top = Annotated[int, Option(help="How many words to list.")]
@@ -53,7 +53,7 @@ def _word2vec(
         Path | None, Option(metavar="MODEL", help="Continue from these vectors.")
     ] = None,
     valid: Annotated[
-        Path | None, Option(metavar="DIR", help="Keep the epoch that fits this corpus best.")
+        str | None, Option(metavar="DIR", help="Keep the epoch that fits this corpus best.")
     ] = None,
     device: Annotated[str | None, Option(help="cpu (the default) or cuda.")] = None,
 ) -> None: ...

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from pipeline import Corpus, Vocabulary, inline, kernel, prefetch
+from pipeline import Corpus, Features, SettingError, Vocabulary, inline, kernel, prefetch
 from trainers.batches.columns import EncodedColumn
 from trainers.batches.dataset import Batch
 from trainers.batches.rows import LoadedRows, RowDataset, pick
+
+_NO_ID = 2**31 - 1
 
 
 @dataclass
@@ -17,13 +19,15 @@ class BagBatch(Batch):
     ids: torch.Tensor
     offsets: torch.Tensor  # Where each bag starts in `ids`.
     labels: torch.Tensor | None  # Ids in the dataset's `labels`; `IGNORE` if missing or unknown.
+    weights: torch.Tensor | None = None  # With `features`: `per_sample_weights` for `ids`.
 
 
 class BagDataset(RowDataset[BagBatch]):
     """Bags of terms, or of tokens where the corpus has no terms.
 
     Words outside the vocabulary are left out, so a bag can be empty, and an embedding needs only
-    `len(dataset.vocabulary)` rows.
+    `len(dataset.vocabulary)` rows. With `features`, a bag holds the record's features and their
+    weights instead, and an embedding needs `len(features)` rows.
     """
 
     def __init__(
@@ -33,12 +37,18 @@ class BagDataset(RowDataset[BagBatch]):
         *,
         column: str | None = None,
         vocabulary: Vocabulary | None = None,
+        features: Features | None = None,
         labels: Vocabulary | None = None,
         shuffle: bool = True,
         seed: int = 0,
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
+        self.features = features
+        if features is not None:
+            if column is not None or vocabulary is not None:
+                raise SettingError("features has its own column and vocabulary. Leave those out.")
+            column, vocabulary = features.column, features.vocabulary
         encoded = EncodedColumn(corpus, column or corpus.word_column, vocabulary)
         super().__init__(
             corpus,
@@ -52,10 +62,15 @@ class BagDataset(RowDataset[BagBatch]):
         )
 
     def _collate(self, loaded: LoadedRows, items: np.ndarray, epoch: int, step: int) -> BagBatch:
-        *arrays, rows = _gather(*loaded.records, items, self.special.unknown)
-        ids, offsets = map(torch.from_numpy, arrays)
-        labels = pick(loaded.labels, items)
-        return BagBatch(epoch, step, torch.from_numpy(rows), ids, offsets, labels)
+        left_out = self.special.unknown if self.features is None else _NO_ID
+        ids, offsets, rows = _gather(*loaded.records, items, left_out)
+        weights = None
+        if self.features is not None:  # No n-gram may span an unknown word, so those were kept.
+            matrix = self.features.weigh(ids.astype(np.int32), np.append(offsets, len(ids)))
+            ids, offsets = matrix.indices.astype(np.int64), matrix.indptr[:-1].astype(np.int64)
+            weights = torch.from_numpy(matrix.data).float()
+        rows, ids, offsets = map(torch.from_numpy, (rows, ids, offsets))
+        return BagBatch(epoch, step, rows, ids, offsets, pick(loaded.labels, items), weights)
 
 
 @kernel(allocates=True)

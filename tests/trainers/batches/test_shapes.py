@@ -8,7 +8,7 @@ import pytest
 import torch
 from gensim.models import Word2Vec
 
-from pipeline import RemoveStopwords, Segment, Vocabulary
+from pipeline import Features, RemoveStopwords, Segment, Vocabulary
 from trainers import BagDataset, ContextDataset, SequenceDataset, WindowDataset
 from trainers.batches.columns import IGNORE
 from trainers.batches.context_sampler import keep_shares
@@ -43,6 +43,18 @@ def test_bags_hold_each_record_once_with_its_label(corpus):
         for row, ids, label in zip(batch.rows.tolist(), bags, batch.labels, strict=True):
             found.append((row, spell(dataset, ids), dataset.labels.words[label]))
     assert sorted(found) == [(row, r["tokens"], r["label"]) for row, r in enumerate(corpus)]
+
+
+@pytest.mark.parametrize("column", ["tokens", "text"])
+def test_weighted_bags_are_the_rows_of_the_feature_matrix(build, column):
+    features = Features(build(["a b c", "a b b", "c a"]), ngrams=2, column=column)
+    other = build(["a b a b", "a ? b", "?", "c a b", "b"])
+    bag = torch.nn.EmbeddingBag.from_pretrained(torch.eye(len(features)), mode="sum")
+    found = torch.zeros(len(other), len(features))
+    for rank in range(2):
+        for batch in BagDataset(other, 4, features=features, rank=rank, world_size=2):
+            found[batch.rows] = bag(batch.ids, batch.offsets, batch.weights)
+    np.testing.assert_allclose(found, features.matrix(other).toarray(), rtol=1e-6)
 
 
 def test_a_record_of_stop_words_is_an_empty_bag(build):
