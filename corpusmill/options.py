@@ -44,7 +44,10 @@ def _field(help: str) -> Any:
 def _reading(
     format: Annotated[
         str | None,
-        Option(help="txt, csv, tsv, json, jsonl, parquet, arrow, html, sogou, wiki or conll."),
+        Option(
+            help="txt, csv, tsv, json, jsonl, parquet, arrow, html, sogou or wiki; "
+            "for tagged data conll, conllu, tagged, words or spans."
+        ),
     ] = None,
     encoding: Annotated[str | None, Option(help="Such as utf-8 or gbk. [default: detect]")] = None,
     text: Annotated[

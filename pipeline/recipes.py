@@ -18,7 +18,7 @@ from pipeline.stages.catalogue import make_stage
 from pipeline.stages.dedupe import Dedupe
 from pipeline.stages.near import NearDedupe
 from pipeline.stages.normalize import Normalize
-from pipeline.stages.segment import Segment
+from pipeline.stages.segment import SEGMENTERS, Segment
 from pipeline.stages.stopwords import RemoveStopwords
 from pipeline.stream import Stream
 from pipeline.urls import Location, PathLike, Url, locate
@@ -123,4 +123,7 @@ def _stage(table: dict[str, Any], folder: Path) -> Stage:
                 placed(item, key == "against" or names_a_file(str(item), folder))
                 for item in table[key]
             ]
+    if table.get("name") == "segment" and table.get("method", "mixed") not in SEGMENTERS:
+        trained = placed(table["method"], True)  # Else the error should quote the name as typed.
+        settings["method"] = trained if Path(str(trained)).is_dir() else table["method"]
     return make_stage(settings)

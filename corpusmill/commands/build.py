@@ -31,9 +31,9 @@ def _stages(
     segmenter: Annotated[
         str | None,
         Option(
-            metavar="NAME",
+            metavar="NAME|MODEL",
             help="mixed (the default), jieba, whitespace, char, forward, backward, bidirectional, "
-            "frequency, full, search or posseg.",
+            "frequency, full, search, posseg, or a folder from `train segmenter`.",
         ),
     ] = None,
     user_dict: Annotated[list[Path] | None, _files("Lines of: word [frequency] [tag].")] = None,

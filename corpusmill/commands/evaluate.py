@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import trainers
+from corpusmill.commands.supervised import show_scores
 from corpusmill.options import AsJson, Inputs, with_reading
-from corpusmill.output import show
 
 
 @with_reading
@@ -21,19 +21,26 @@ def evaluate(
     user_dict: Annotated[
         list[Path] | None, Option(metavar="FILE", help="More words for a segmenter.")
     ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.svg", help="Draw a classifier's confusion matrix.")
+    ] = None,
+    errors: Annotated[
+        int | None, Option(min=0, help="How many of its errors to list. [default: 10]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on files. Nothing in them is deduplicated or filtered."""
     from pipeline import SEGMENTERS, Segment, SettingError, score_segmenter
 
-    if str(model) in SEGMENTERS and not model.is_dir():
-        for option in reading.keys() - {"encoding"}:
-            raise SettingError(
-                f"Gold words are lines of words and spaces, so --{option} has no use."
-            )
-        scores = score_segmenter(Segment(str(model), user_dict or ()), *inputs, **reading)
-    elif user_dict:
+    is_built_in = str(model) in SEGMENTERS and not model.is_dir()
+    if user_dict and not is_built_in:
         raise SettingError("A model keeps its own dictionary, so --user-dict has no use.")
+    loaded: Any = None if is_built_in else trainers.load(model)
+    extras = {k: value for k, value in (("plot", plot), ("errors", errors)) if value is not None}
+    if extras and getattr(loaded, "KIND", None) != "classifier":
+        raise SettingError(f"Only a classifier has a use for --{next(iter(extras))}.")
+    if is_built_in:
+        scores = score_segmenter(Segment(str(model), user_dict or ()), *inputs, **reading)
     else:
-        scores = trainers.load(model).evaluate(*inputs, **reading)
-    show(scores, as_json)
+        scores = loaded.evaluate(*inputs, **reading, **extras)
+    show_scores(scores, as_json)

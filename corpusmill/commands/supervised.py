@@ -15,7 +15,7 @@ from corpusmill.output import show
 if TYPE_CHECKING:
     from trainers.supervised.model import Supervised
 
-Folder = Annotated[Path, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
+Folder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
 Out = Annotated[Path, Option(metavar="MODEL", help="The folder to save the model in.")]
 Dropout = Annotated[float | None, Option(help="The share of features to drop in training.")]
 
@@ -47,7 +47,7 @@ def _classifier(
 
 
 def _segmenter(
-    valid: Annotated[Path | None, Option(metavar="DIR", help="A corpus to validate on.")] = None,
+    valid: Annotated[str | None, Option(metavar="DIR", help="A corpus to validate on.")] = None,
     epochs: Annotated[int | None, Option(help="Passes over the corpus.")] = None,
     learning_rate: Annotated[float | None, Option(help="The peak rate.")] = None,
     dropout: Dropout = None,

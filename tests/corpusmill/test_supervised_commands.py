@@ -20,6 +20,12 @@ def test_a_classifier_from_a_table_to_its_answers(cli, samples, save, tmp_path):
     scores = json.loads(cli("evaluate", model, table, "--json").stdout)
     assert scores["accuracy"] > 0.9 > scores["majority_baseline"]
     assert scores["training_overlap"] == scores["records"] - 1  # One review is empty.
+    test = save("test.tsv", "味道很好\x1b[2J\tneg\n味道很好\tpos\n")
+    options = ("--no-header", "--text", 1, "--label", 2, "--plot", tmp_path / "confusion.svg")
+    report = cli("evaluate", model, test, *options).stdout
+    assert "test.tsv:1  neg, taken for pos" in report
+    assert "\x1b" not in report
+    assert (tmp_path / "confusion.svg").exists()
 
     texts = save("new.jsonl", '{"text": "味道很好"}\n{"text": ""}\n{"text": null}\n' * 2)
     result = cli("predict", model, texts)
@@ -38,10 +44,15 @@ def test_a_tagger_and_a_segmenter_from_one_file(cli, save, tmp_path):
     raw = save("raw.txt", "我爱北京大学\n")
     assert answers(cli("predict", segmenter, raw))[0]["tokens"] == ["我", "爱", "北京", "大学"]
 
+    recipe = save("recipe.toml", '[[stage]]\nname = "segment"\nmethod = "segmenter"\n')
+    assert "北京 | 大学" in cli("preview", raw, "--recipe", recipe).stdout
+
     options = ("--format", "tagged", "--keep-duplicates", "--segmenter", segmenter, "--overwrite")
     cli("build", gold, *options, "--out", corpus)
     cli("train", "tagger", corpus, "--out", tagger, *SMALL)
     assert answers(cli("predict", tagger, raw))[0]["tags"] == ["r", "v", "ns", "n"]
+    assert "1.0000       16  ns" in cli("evaluate", tagger, gold, "--format", "tagged").stdout
+    assert "classifier" in cli("evaluate", tagger, gold, "--errors", 3, ok=False).stderr
 
 
 @pytest.mark.parametrize("kind", ["classifier", "tagger"])

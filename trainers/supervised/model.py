@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from pipeline import Corpus, CorpusWarning, Tokenizer, read
+from pipeline import Corpus, CorpusError, CorpusWarning, Tokenizer, read
 from trainers.saved import Arrays, ModelFolder, SavedModel, read_model
 from trainers.training import Epoch
 
@@ -91,11 +91,14 @@ class Supervised(ABC):
 
 def as_corpus(source: Any) -> Corpus | None:
     """The corpus that `source` is or names. None for raw files."""
-    if isinstance(source, str | Path):
-        folder = Path(source).expanduser()
-        is_corpus = (folder / "manifest.json").is_file() and (folder / "shards").is_dir()
-        return Corpus(folder) if is_corpus else None
-    return source if isinstance(source, Corpus) else None
+    if not isinstance(source, str | Path):
+        return source if isinstance(source, Corpus) else None
+    try:
+        return Corpus(source)
+    except CorpusError:
+        if (Path(source) / "shards").is_dir():  # It is one, but unfinished or damaged.
+            raise
+        return None
 
 
 def _read(inputs: Sequence[Any], reading: dict[str, Any]) -> Iterator[pa.RecordBatch]:

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import trainers
-from pipeline import InputError, SettingError, TagScheme, from_records, read
+from pipeline import InputError, Map, SettingError, TagScheme, read
 
 SMALL = {"dimension": 16, "hidden": 16, "epochs": 10, "batch_size": 16, "learning_rate": 0.02}
 SMALL |= {"workers": 1, "precision": "float32"}
@@ -157,12 +157,13 @@ def test_a_resumed_run_ends_with_the_same_weights(corpus, interrupt, tmp_path):
 
 @pytest.mark.parametrize(
     ("tags", "message"),
-    [(["B-X"], "line 2 .* 2 tokens but 1 tags"), (["O", "I-X"], "I-X cannot follow O")],
+    [(["B-X"], "line 4 .* 2 tokens but 1 tags"), (["O", "I-X"], "I-X cannot follow O")],
 )
-def test_records_from_python_are_checked_too(tmp_path, tags, message):
-    rows = [{"text": "a b", "tokens": ["a", "b"], "tags": row} for row in (["B-X", "O"], tags)]
+def test_tags_that_a_function_spoilt_are_named(save, tmp_path, tags, message):
+    spoil = Map(lambda record: record | {"tags": tags} if record["line"] > 1 else record)
+    corpus = (read(save("a.conll", "a B-X\nb O\n\n" * 2)) | spoil).write(tmp_path / "corpus")
     with pytest.raises(InputError, match=message):
-        train(from_records(rows).write(tmp_path))
+        train(corpus)
 
 
 def test_a_corpus_without_tags_is_refused(build):
