@@ -48,6 +48,8 @@ def export(
     if out is None and format.startswith(("parquet", "word2vec")):
         raise SettingError(f"The {format} format needs a file. Pass --out FILE.")
     if not format.startswith("word2vec"):
+        if (locate(folder) / "model.json").is_file():
+            raise SettingError("A model exports with --format word2vec-text or word2vec-binary.")
         return Corpus(folder).export(
             out or sys.stdout.buffer, format, dropped=dropped, column=column
         )

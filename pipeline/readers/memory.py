@@ -117,18 +117,11 @@ def _copied(items: Iterable[Any]) -> Iterator[Any]:
 def _parse(group: list[Any], extractor: Extractor) -> pa.RecordBatch:
     batch = extractor.extract(group, None, lambda row: repr(group[row]))
     if "tokens" in batch.schema.names:
-        sizes = [
-            batch[name].value_lengths() for name in ("tokens", "tags") if name in batch.schema.names
-        ]
-        unfit = pc.or_(pc.equal(sizes[0], 0), pc.not_equal(sizes[0], sizes[-1])).fill_null(True)
+        lacking = pc.equal(batch["tokens"].value_lengths().fill_null(0), 0)
         if PROBLEM in batch.schema.names:
-            unfit = pc.and_(unfit, batch[PROBLEM].is_null())
-        for text in batch["text"].filter(unfit).to_pylist():
-            if text.strip():
-                raise InputError(
-                    f"If records give tokens, each needs them, and any tags one for each token. "
-                    f"One of {len(text):,} characters does not."
-                )
+            lacking = pc.and_(lacking, batch[PROBLEM].is_null())
+        if any(map(str.strip, batch["text"].filter(lacking).to_pylist())):
+            raise InputError("Some records give tokens and some do not. Build them separately.")
     return batch
 
 

@@ -19,9 +19,7 @@ from pipeline.stages.base import Stage, Verdict, first_reason
 from pipeline.stages.functions import Map
 from pipeline.stages.rewriting import Rewriter
 from pipeline.stages.sentences import SplitSentences
-from pipeline.store.commits import CommitPoint
-from pipeline.store.manifest import MANIFEST
-from pipeline.urls import PathLike, Url, locate
+from pipeline.urls import PathLike, Url
 
 _FLAGS_PER_KEY = 8
 
@@ -107,8 +105,7 @@ class Decontaminate(Stage):
         items: Any = self.against if isinstance(self.against, list | tuple) else [self.against]
         for item in items:
             if isinstance(item, str | os.PathLike | Url):
-                is_corpus = CommitPoint(locate(item), MANIFEST).path.is_file()
-                item = Corpus(item) if is_corpus else read(item, **reading)
+                item = Corpus(item) if Corpus.is_at(item) else read(item, **reading)
             if not hasattr(item, "batches"):
                 raise SettingError(f"against takes files, corpora and streams, not {item!r}.")
             yield from item.batches()

@@ -17,8 +17,9 @@ from pipeline.kernels.fingerprints import fingerprint
 from pipeline.report import render_report
 from pipeline.stages.functions import Functions
 from pipeline.store import files
+from pipeline.store.commits import CommitPoint
 from pipeline.store.exporting import Destination, export, writing
-from pipeline.store.manifest import Manifest, digest
+from pipeline.store.manifest import MANIFEST, WORK, Manifest, digest
 from pipeline.store.shards import Shards
 from pipeline.store.vocabulary import Vocabulary, WordCounter, select, tally
 from pipeline.tokenizer import Tokenizer
@@ -56,6 +57,16 @@ class Corpus:
         self.counts = self.manifest.counts
         self.schema: pa.Schema = self._shards.schema
         self.columns: list[str] = self.schema.names
+
+    @staticmethod
+    def is_at(path: PathLike) -> bool:
+        """Whether `path` is the folder of a corpus, sound or not, rather than raw input."""
+        if isinstance(folder := locate(path), Path):
+            if (folder / WORK).is_dir():
+                return True
+            if not (folder / "shards").is_dir():  # Other programs write a manifest.json too.
+                return False
+        return CommitPoint(folder, MANIFEST).path.is_file()
 
     def __len__(self) -> int:
         return int(self.index.rows.sum())

@@ -81,8 +81,6 @@ def test_what_is_no_list_of_records(data):
         list(from_records(data))
 
 
-@pytest.mark.parametrize("second", [{}, {"tokens": ["c", "d"], "tags": ["O"]}])
-def test_tokens_are_given_for_all_or_none(second):
-    rows = [{"text": "a", "tokens": ["a"], "tags": ["O"]}, {"text": "c d", **second}]
-    with pytest.raises(InputError, match="each needs them"):
-        list(from_records(rows))
+def test_tokens_are_given_for_all_or_none():
+    with pytest.raises(InputError, match="Some records give tokens"):
+        list(from_records([{"text": "a", "tokens": ["a"]}, {"text": "c d"}]))
