@@ -8,7 +8,7 @@ from pipeline import SettingError
 ARCHITECTURES = ("lstm", "gru", "rnn", "nnlm", "transformer", "ngram")
 MAX_VOCABULARY = 30_000
 
-_SMALL, _LARGE = 100_000, 5_000_000  # Tokens.
+_TINY, _SMALL, _LARGE = 15_000, 100_000, 5_000_000  # Tokens.
 _RATES = {"lstm": 4e-3, "gru": 3e-3, "rnn": 1.5e-3, "nnlm": 2e-3, "transformer": 2e-3}
 
 
@@ -30,15 +30,20 @@ def choose_settings(
 
 
 def _epochs(tokens: int) -> int:
-    """Six for a million tokens. A few lines get more than the usual limit, to make enough steps."""
-    return max(1, min(round(6 * math.sqrt(1e6 / tokens)), 30 if tokens > 1000 else 200))
+    """Six for a million tokens, and at most ten, as more would overfit.
+
+    A tiny corpus is learnt nearly by heart instead: nothing else makes its output readable.
+    """
+    if tokens < _TINY:
+        return 30 if tokens > 1000 else 200
+    return max(1, min(round(6 * math.sqrt(1e6 / tokens)), 10))
 
 
 def _neural(arch: str, tokens: int, words: int, given: dict[str, Any]) -> dict[str, Any]:
     is_small, is_alphabet = tokens < _SMALL, words < 1000
     # The more often the text is read, the more a model must be kept from learning it by heart.
     epochs = given.get("epochs", _epochs(tokens))
-    dropout = min(0.2 if is_small else 0.4, 0.04 * max(epochs - 1, 0)) / (4 if is_alphabet else 1)
+    dropout = min(0.2 if tokens < _TINY else 0.4, 0.04 * max(epochs - 1, 0)) / (4 if is_alphabet else 1)
     width = 128 if is_small else 256
     settings = {
         "dimension": 64 if is_alphabet and arch != "transformer" else width,

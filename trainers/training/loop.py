@@ -25,7 +25,7 @@ _BAR: dict[str, Any] = {
     "bar_format": "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}",
     "leave": False,
     "mininterval": 0.5,
-    "smoothing": 0.05,
+    "smoothing": 0,  # The mean pace; the recent one makes the time left jump about.
 }
 
 

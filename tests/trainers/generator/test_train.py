@@ -7,6 +7,7 @@ import torch
 
 import trainers
 from pipeline import Normalize, SettingError
+from trainers.generator.defaults import choose_settings
 from trainers.generator.learner import GeneratorLearner
 
 
@@ -73,6 +74,14 @@ def test_a_tiny_corpus_trains_whole_with_no_settings(build, caplog):
         model = trainers.train_generator(build(["one two three four"]), workers=1)
     assert "Holding nothing out" in caplog.text
     assert model.generate("one", temperature=0) == "one two three four"
+
+
+def test_defaults_read_a_larger_corpus_less_often_and_guard_a_small_one():
+    tiny, small, medium, large = (
+        choose_settings("lstm", "word", tokens, 5000, {}) for tokens in (3e3, 6e4, 1e6, 2e7)
+    )
+    assert [each["epochs"] for each in (tiny, small, medium, large)] == [30, 10, 6, 1]
+    assert small["dropout"] > medium["dropout"] > large["dropout"] == 0
 
 
 def test_embeddings_start_from_word_vectors(train, tmp_path):
