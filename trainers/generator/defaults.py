@@ -43,7 +43,8 @@ def _neural(arch: str, tokens: int, words: int, given: dict[str, Any]) -> dict[s
     is_small, is_alphabet = tokens < _SMALL, words < 1000
     # The more often the text is read, the more a model must be kept from learning it by heart.
     epochs = given.get("epochs", _epochs(tokens))
-    dropout = min(0.2 if tokens < _TINY else 0.4, 0.04 * max(epochs - 1, 0)) / (4 if is_alphabet else 1)
+    dropout = min(0.2 if tokens < _TINY else 0.4, 0.04 * max(epochs - 1, 0))
+    dropout /= 4 if is_alphabet else 1
     width = 128 if is_small else 256
     settings = {
         "dimension": 64 if is_alphabet and arch != "transformer" else width,
