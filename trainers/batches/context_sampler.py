@@ -97,7 +97,7 @@ def check_window(window: int) -> None:
 
 def keep_shares(counts: np.ndarray, sample: float) -> np.ndarray:
     """The share of each word's occurrences that word2vec's subsampling keeps."""
-    if not sample:
+    if not sample or not counts.any():  # Imported vectors have no counts.
         return np.ones(len(counts))
     ratio = sample * counts.sum() / np.maximum(counts, 1)
     return np.minimum(np.sqrt(ratio) + ratio, 1)

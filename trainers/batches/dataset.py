@@ -128,8 +128,9 @@ class BatchDataset(IterableDataset[B], Generic[B]):
         self._progress, self._expected = (epoch, step), self._cursor.upcoming()
 
     def set_epoch(self, epoch: int) -> None:
-        """`seek`, by the name that training frameworks call."""
-        self.seek(epoch)
+        """`seek`, as training frameworks call it. A place restored within that epoch stands."""
+        if self._cursor.upcoming().epoch != epoch:
+            self.seek(epoch)
 
     def state_dict(self, after: Batch | None = None) -> dict[str, Any]:
         """The place after the last batch served, or after the batch `after`.

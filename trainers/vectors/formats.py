@@ -1,12 +1,15 @@
 """Word2vec's text and binary files."""
 
+import codecs
 import io
 import logging
 import re
 import zlib
 from collections.abc import Iterator
 from itertools import chain
+from lzma import LZMAError
 from pathlib import Path
+from zipfile import BadZipFile
 
 import fsspec
 import numpy as np
@@ -43,9 +46,11 @@ def read_vectors(path: str | Path, encoding: str | None = None) -> tuple[list[st
             start = file.tell()
             if header and not _is_text(file.readline(1 << 20), int(header[2])):
                 file.seek(start)
-                return _collect(path, _binary_entries(file, int(header[1]), int(header[2])))
+                return _collect(
+                    path, _binary_entries(file, int(header[1]), int(header[2]), encoding)
+                )
         return _collect(path, _text_entries(path, encoding))
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+    except (OSError, EOFError, ValueError, LookupError, zlib.error, LZMAError, BadZipFile) as error:
         problem = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read vectors from {path}: {problem}.") from None
 
@@ -72,15 +77,22 @@ def _is_text(line: bytes, dimension: int) -> bool:
     return not line.strip() or (is_numeric and len(numbers) >= min(dimension, 2))
 
 
-def _binary_entries(file: io.BufferedIOBase, count: int, dimension: int) -> Entries:
+def _binary_entries(
+    file: io.BufferedIOBase, count: int, dimension: int, encoding: str | None
+) -> Entries:
+    decoder = codecs.getincrementaldecoder(encoding or "utf-8")
     for number in range(count):
         word = bytearray()
         while (byte := file.read(1)) not in (b" ", b""):
             word += byte
         if len(numbers := file.read(4 * dimension)) < 4 * dimension:
             raise ValueError(f"it ends after {number} of {count} words")
-        # The original tool cuts long words off, even inside a character.
-        yield word.lstrip(b"\n").decode(errors="replace"), np.frombuffer(numbers, "<f4")
+        try:  # The original tool cuts long words off, even inside a character.
+            text = (rest := decoder()).decode(bytes(word).lstrip(b"\n"))
+        except UnicodeDecodeError:
+            problem = f"word {number + 1} is not {encoding or 'UTF-8'}"
+            raise ValueError(f"{problem}. Name the encoding, as in --encoding gbk") from None
+        yield text + "\ufffd" * bool(rest.getstate()[0]), np.frombuffer(numbers, "<f4")
     if file.read(16).strip():
         raise ValueError(f"it holds more than the {count} words that its header gives")
 

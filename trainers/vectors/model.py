@@ -1,6 +1,7 @@
 """Trained or imported word vectors, and the questions that they answer."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import xxhash
 
-from pipeline import CorpusmillError, SettingError, Tokenizer, Vocabulary, available_cores
+from pipeline import CorpusmillError, Segment, SettingError, Tokenizer, Vocabulary, available_cores
 from trainers.saved import Arrays, ModelError, ModelFolder, SavedModel, read_model
 from trainers.training import Epoch
 from trainers.training.checks import check_positive
@@ -54,7 +55,7 @@ class WordVectors:
         return len(self.words)
 
     def __contains__(self, word: str) -> bool:
-        return word in self.vocabulary
+        return word in self.vocabulary or self._respelt([word])[0] in self.vocabulary
 
     def __getitem__(self, word: str) -> np.ndarray:
         """The vector of a word, written as in the corpus or as in its raw text."""
@@ -100,7 +101,9 @@ class WordVectors:
 
     def evaluate(self, *inputs: str | Path, **reading: Any) -> dict[str, Any]:
         """Scores and coverage on files of word pairs with ratings, and files of analogies."""
-        return scoring.evaluate(self.vocabulary, self.unit_vectors, inputs, **reading)
+        return scoring.evaluate(
+            self.vocabulary, self.unit_vectors, self._respelt, inputs, **reading
+        )
 
     def export(self, path: str | Path, format: str = "word2vec-text") -> None:
         formats.write_vectors(path, format, self.words, self.vectors)
@@ -154,9 +157,9 @@ class WordVectors:
         folder.save(KIND, self.settings, self.weights, **documents)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, functions: Sequence[Any] = ()) -> Self:
         """Like `trainers.load`, but refuses any other kind of model."""
-        return cls.from_saved(read_model(path, KIND))
+        return cls.from_saved(read_model(path, KIND), functions)
 
     @classmethod
     def finished(cls, folder: ModelFolder, identity: Any, workers: int | None) -> Self | None:
@@ -187,19 +190,33 @@ class WordVectors:
         return vectors, found
 
     def _as_stored(self, word: str) -> str:
-        if word in self or self.tokenizer is None:
-            return word
-        return self.tokenizer.process([word])["text"][0].as_py()
+        if word.encode(errors="replace").decode() != word:
+            raise SettingError(f"{word!r} is not valid Unicode. Check the terminal's encoding.")
+        return word if word in self.vocabulary else self._respelt([word])[0]
+
+    def _respelt(self, words: list[str]) -> list[str]:
+        """As the corpus would hold them; as they are if that needs a function that is missing."""
+        if self.tokenizer is not None:
+            with suppress(SettingError):
+                return self.tokenizer.process(words)["text"].to_pylist()
+        return words
 
     def _split(self, texts: list[str], column: str | None = None) -> list[list[str]]:
-        if self.tokenizer is None:
-            return [text.split() for text in texts]
-        batch = self.tokenizer.process(texts)
+        batch = None if self.tokenizer is None else self.tokenizer.process(texts)
+        if batch is None or "tokens" not in batch.column_names:  # Its tokens came ready cut.
+            cut, known = Segment().cut, self.vocabulary
+            return [
+                [word for part in text.split() for word in ([part] if part in known else cut(part))]
+                for text in (texts if batch is None else batch["text"].to_pylist())
+            ]
         usual = "terms" if "terms" in batch.column_names else "tokens"
         return batch[column or self.settings["column"] or usual].to_pylist()
 
     def _explain_unknown(self, word: str) -> str:
-        problem, tokens = f"{word!r} has no vector", self._split([word], "tokens")[0]
+        problem, tokens = f"{word!r} has no vector", []
+        if self.tokenizer is not None:
+            with suppress(SettingError):
+                tokens = self._split([word], "tokens")[0]
         if len(tokens) > 1:
             return f"{problem}: the corpus cuts it into the words {' '.join(tokens)}."
         if tokens and not self._split([word])[0]:

@@ -4,13 +4,13 @@ Letter case is ignored, and the commonest spelling of a word stands for it. An i
 word is left out of the score and counted against the coverage.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pipeline import SettingError, Vocabulary
+from pipeline import SettingError, Vocabulary, read
 from trainers.vectors.questions import Pair, Question, read_questions
 
 ANALOGY_WORDS = 30_000  # Questions and answers come from this many of the commonest words.
@@ -26,7 +26,11 @@ def commonest(vocabulary: Vocabulary) -> np.ndarray:
 
 
 def evaluate(
-    vocabulary: Vocabulary, unit_vectors: np.ndarray, paths: Sequence[str | Path], **reading: Any
+    vocabulary: Vocabulary,
+    unit_vectors: np.ndarray,
+    respelt: Callable[[list[str]], list[str]],
+    paths: Sequence[str | Path],
+    **reading: Any,
 ) -> dict[str, Any]:
     """One file's scores; or for several, the means of their scores and then each file's."""
     if unused := sorted(reading.keys() - {"encoding"}):
@@ -36,19 +40,29 @@ def evaluate(
     order = commonest(vocabulary)
     words, vectors = [vocabulary.words[i].casefold() for i in order], unit_vectors[order]
     files = {}
-    for path in paths:
+    for path in [each for given in paths for each in _files(given)]:
         pairs, questions = read_questions(path, **reading)
+        asked = [*{w for p in pairs for w in p[:2]}, *{w for _, four in questions for w in four}]
+        stored = {w: new.casefold() for w, new in zip(asked, respelt(asked), strict=True)}
+        pairs = [(stored[a], stored[b], rating) for a, b, rating in pairs]
+        questions = [(section, [stored[word] for word in four]) for section, four in questions]
         if pairs:
             files[str(path)] = _score_pairs(pairs, words, vectors)
         else:
             files[str(path)] = _score_analogies(questions, words[:ANALOGY_WORDS], vectors)
     if len(files) == 1:
-        return files[str(paths[0])]
+        return files.popitem()[1]
     means = {}
     for key in ("spearman", "accuracy"):
         if scores := [each[key] for each in files.values() if each.get(key) is not None]:
             means[key] = sum(scores) / len(scores)
     return means | files
+
+
+def _files(given: str | Path) -> list[str | Path]:
+    """Each file of a folder or a glob has a scale of its own, so none may be pooled."""
+    sources = read(given, format="txt").sources
+    return [given] if len(sources) == 1 else [source.name for source in sources]
 
 
 def _first_places(words: list[str]) -> dict[str, int]:

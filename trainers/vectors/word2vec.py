@@ -40,6 +40,8 @@ def train_word2vec(
     settings = _settings(options, earlier)
     vocabulary = present = settings.vocabulary(corpus)
     if earlier is not None:
+        if earlier.tokenizer and earlier.tokenizer.to_json() != corpus.tokenizer().to_json():
+            log.warning("The vectors to start from were trained on text prepared in another way.")
         present = _extend(earlier.vocabulary, present, corpus.vocabulary(settings.column))
         vocabulary = _with_earlier_counts(present, earlier.vocabulary)
     plan = Plan(epochs=settings.epoch_count(vocabulary, usual=5))

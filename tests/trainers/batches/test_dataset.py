@@ -195,3 +195,12 @@ def test_a_state_from_other_settings_is_refused(make):
 def test_wrong_settings_are_named(make, settings, message):
     with pytest.raises(SettingError, match=message):
         make(**settings)
+
+
+def test_set_epoch_keeps_a_restored_place(corpus):
+    batches = BagDataset(corpus, 4)
+    batches.seek(epoch=1, step=3)
+    batches.set_epoch(1)
+    assert next(iter(batches)).step == 3
+    batches.set_epoch(1)
+    assert next((batch.epoch, batch.step) for batch in batches) == (1, 0)

@@ -10,6 +10,8 @@ from matplotlib import font_manager
 
 import trainers
 from pipeline import (
+    ConvertChinese,
+    CorpusmillError,
     InputError,
     Normalize,
     RemoveStopwords,
@@ -161,3 +163,51 @@ def test_a_map_keeps_words_as_text_and_never_draws_empty_boxes(tmp_path):
         vectors_for(words)[0].plot(tmp_path / "map.png", font=font_manager.findfont("DejaVu Sans"))
     vectors_for(words[1:])[0].plot(tmp_path / "map.png", ["a", "b"], count=8)
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_each_file_of_a_folder_is_scored_on_its_own_scale(model, save, tmp_path):
+    for name, (high, low) in {"a.tsv": (9, 5), "b.tsv": (0.9, 0.1)}.items():
+        save(f"sims/{name}", f"apple\tbanana\t{high}\napple\tpiston\t{low}\n")
+    assert model.evaluate(tmp_path / "sims")["spearman"] == pytest.approx(1)
+
+
+def test_questions_are_normalised_as_the_corpus_was(topic_lines, tmp_path, save):
+    stream = from_records(topic_lines()) | Normalize() | ConvertChinese() | Segment("whitespace")
+    model = trainers.train_word2vec(stream.write(tmp_path / "c"), workers=1)
+    assert "廣州" in model
+    assert model.evaluate(save("a.tsv", "廣州\t深圳\t9\n廣州\tｏｂｏｅ\t1\n"))["coverage"] == 1
+
+
+def test_a_binary_file_in_gbk(save):
+    words = ["中国", "北京", "喜欢"]
+    rows = (
+        word.encode("gbk") + b" " + np.float32([n, 1]).tobytes() for n, word in enumerate(words)
+    )
+    path = save("v.bin", b"3 2\n" + b"".join(rows))
+    with pytest.raises(InputError, match="--encoding"):
+        trainers.import_vectors(path)
+    model = trainers.import_vectors(path, encoding="gbk")
+    assert model.words == words
+    assert model.embed(["我喜欢北京。"]).tolist() == [[1.5, 1]]
+
+
+@pytest.mark.parametrize("name", ["v.zip", "v.xz"])
+def test_a_damaged_archive_of_vectors(save, name):
+    with pytest.raises(InputError, match="Cannot read vectors"):
+        trainers.import_vectors(save(name, "not an archive"))
+
+
+def test_imported_words_give_contexts(model, corpus, tmp_path):
+    model.export(tmp_path / "v.txt")
+    vocabulary = trainers.import_vectors(tmp_path / "v.txt").vocabulary
+    batches = trainers.ContextDataset(corpus, vocabulary=vocabulary)
+    assert sum(len(batch.centers) for batch in batches) == 600 * 8
+
+
+def test_an_unknown_word_where_the_tokens_were_given(topic_lines, tmp_path):
+    rows = [{"text": line, "tokens": line.split()} for line in topic_lines()]
+    model = trainers.train_word2vec(from_records(rows).write(tmp_path / "c"), workers=1)
+    for word in ("unheard", "\udcff"):
+        with pytest.raises(CorpusmillError, match=r"no vector|not valid"):
+            model.similar(word)
+    assert np.array_equal(model.embed(["apple."])[0], model["apple"])
