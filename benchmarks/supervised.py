@@ -20,7 +20,7 @@ _TAGGED = {
     "CoNLL-2003": ("conll2003.{}.conll", "f1", True),
     "Resume": ("resume.{}.bmes", "f1", False),
 }
-# The usual settings for a small corpus, and the quickest that were as accurate on the dev file.
+# Usual settings for a small corpus, and much quicker ones.
 _FASTTEXT = ({"dim": 50, "epoch": 25, "lr": 0.5}, {"dim": 16, "epoch": 5, "lr": 1.0})
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_WORDS, _MOST_WEIGHTS, _MOST_BUCKETS, _LONGEST_NGRAM = 500_000, 1 << 27, 1 << 24, 8
 _SMOOTHING, _LEAST_INFORMATION = 0.5, 0.01
+_NAIVE_BAYES_TRUST, _NAIVE_BAYES_PRIOR = 0.15, 0.03
 _STEP_RECORDS = 64
 _GROUP_TOKENS, _GROUP_BLOCKS = 4_000_000, 256
 
@@ -32,12 +33,14 @@ def bag_defaults(data: Labelled, unit: str | None) -> Settings:
     check_choice("unit", unit or "word", ("word", "char"))
     has_words = unit == "word" or (unit is None and "tokens" in data.train.columns)
     characters = 2 if data.is_chinese else 0 if has_words else 5
-    return loop_defaults(epochs_for(len(data.train), 30_000, 10, most=100)) | {
-        "ngrams": 2 if has_words else 0,
-        "char_ngrams": 0 if unit == "word" else characters,
+    characters = 0 if unit == "word" else characters
+    return loop_defaults(epochs_for(len(data.train), 30_000, 5, most=100)) | {
+        # Pairs of characters already reach across the edges of words.
+        "ngrams": (1 if characters else 2) if has_words else 0,
+        "char_ngrams": characters,
         "min_count": 1,
-        "dropout": 0.4,
-        "learning_rate": 4.0,
+        "dropout": 0.3,
+        "learning_rate": 6.0,
     }
 
 
@@ -66,7 +69,7 @@ class BagLearner(Learner):
         self._loaded: tuple[list[tuple[int, int]], Bags, np.ndarray] | None = None
         self._held_out: list[tuple[Bags, np.ndarray]] = []
         self.bag = self._empty_bag(vectors)
-        self._favour_telling_ngrams()
+        self._count_classes()
 
     def train(self, epoch: int, start: int, rate: Rate) -> Iterator[Report]:
         size, settings = self._order.group_batches, self._settings
@@ -142,15 +145,15 @@ class BagLearner(Learner):
         table = np.zeros((len(hashes) + rows.shape[1] + 1, classes), np.float32)
         return Bag(self._alphabet, hashes.astype(np.int32), scales, rows, table)
 
-    def _favour_telling_ngrams(self) -> None:
-        """Scale each n-gram by how unevenly it is spread over the classes, given their sizes."""
+    def _count_classes(self) -> None:
+        """Set the scales and first weights from each n-gram's counts, were classes of one size."""
         sizes, counts = self._data.labels.counts.clip(1), self.bag.table
         for number in range(self._order.groups):
             group = self._order.group(0, number)
             _, hashes, offsets = self._hash(group)
             rows = self.bag.rows.take(hashes)
             _count_classes(rows, offsets, self._labels_of(group), sizes.mean() / sizes, counts)
-        _scale_by_entropy(counts, self.bag.scales)
+        _start_from_counts(counts, self.bag.scales)
 
     def _labels_of(self, group: Group) -> np.ndarray:
         labels = self._labels.records(group.ranges)
@@ -204,19 +207,21 @@ def _count_classes(
 
 
 @kernel
-def _scale_by_entropy(counts: np.ndarray, scales: np.ndarray) -> None:
-    """By the root of 1 less the entropy, as a share of its maximum. Leaves `counts` at zero."""
-    classes = counts.shape[1]
-    prior = _SMOOTHING / classes
-    unseen = prior * np.log(prior)
+def _start_from_counts(table: np.ndarray, scales: np.ndarray) -> None:
+    """Scale by the root of 1 less the entropy, as a share of its maximum. Then replace the counts
+    in `table` with damped naive Bayes weights, which rare n-grams will largely keep."""
+    classes = table.shape[1]
+    smoothing = _SMOOTHING / classes
+    unseen = smoothing * np.log(smoothing)
     for row in range(len(scales)):
         total = spread = 0.0
         for label in range(classes):
-            count = counts[row, label] + prior
-            total += count
-            spread += count * np.log(count) if counts[row, label] else unseen
-            counts[row, label] = 0
-        entropy = np.log(total) - spread / total
+            count = table[row, label]
+            total += count + smoothing
+            if count:
+                spread += (count + smoothing) * np.log(count + smoothing) - unseen
+                table[row, label] = _NAIVE_BAYES_TRUST * np.log(1 + count / _NAIVE_BAYES_PRIOR)
+        entropy = np.log(total) - (spread + classes * unseen) / total
         scales[row] *= np.sqrt(1 + _LEAST_INFORMATION - entropy / np.log(classes))
 
 

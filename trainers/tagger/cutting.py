@@ -15,6 +15,7 @@ _METHODS = ("char", "segment", "smallest")  # The first wins a tie.
 _SAMPLE = 300
 _CLITIC = re.compile(r"n't|'(?:s|m|d|re|ve|ll)")
 _CLITIC_AT_END = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|m|d|re|ve|ll))$", re.IGNORECASE)
+_ABBREVIATION = re.compile(r"(?:[^\W\d]+\.)+")
 _HYPHENATED = re.compile(r"[^\W_]+(?:-[^\W_]+)+")
 
 
@@ -28,6 +29,8 @@ class Cutting:
     #: The endings that are tokens of their own, such as n't.
     clitics: list[str]
     splits_hyphens: bool
+    #: The words that keep their full stop, such as Mr.
+    abbreviations: list[str]
 
     @classmethod
     def learn(cls, corpus: Corpus, words: Vocabulary) -> Self:
@@ -36,7 +39,12 @@ class Cutting:
         counts = dict(zip(words.words, words.counts.tolist(), strict=True))
         hyphenated = sum(count for word, count in counts.items() if _HYPHENATED.fullmatch(word))
         clitics = sorted(filter(_CLITIC.fullmatch, {_plain(word) for word in counts}))
-        cutting = cls("", segment, clitics, counts.get("-", 0) > hyphenated)
+        abbreviations = [
+            word
+            for word, count in counts.items()
+            if _ABBREVIATION.fullmatch(word) and count > counts.get(word[:-1], 0)
+        ]
+        cutting = cls("", segment, clitics, counts.get("-", 0) > hyphenated, abbreviations)
         batch = next(corpus.batches(["text", "tokens"]))
         sample = batch.take(pa.array(range(0, len(batch), -(-len(batch) // _SAMPLE))))
         candidates = [replace(cutting, method=method) for method in _METHODS]
@@ -58,7 +66,13 @@ class Cutting:
             return [(at, at + 1) for at, character in enumerate(text) if not character.isspace()]
         if self.method == "smallest":
             return smallest_tokens(text)
-        return [part for span in self._segment.spans(text) for part in self._parts(text, *span)]
+        spans: list[Span] = []
+        for start, end in self._segment.spans(text):
+            if spans and text[spans[-1][0] : end] in self._abbreviations:
+                spans[-1] = spans[-1][0], end
+            else:
+                spans += self._parts(text, start, end)
+        return spans
 
     def _parts(self, text: str, start: int, end: int) -> list[Span]:
         clitic = _CLITIC_AT_END.search(text[start:end])
@@ -68,6 +82,10 @@ class Cutting:
         if self.splits_hyphens and _HYPHENATED.fullmatch(text, start, end):
             return smallest_tokens(text, start, end)
         return [(start, end)]
+
+    @cached_property
+    def _abbreviations(self) -> frozenset[str]:
+        return frozenset(self.abbreviations)
 
     @cached_property
     def _segment(self) -> Segment:

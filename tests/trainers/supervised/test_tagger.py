@@ -118,6 +118,12 @@ def test_a_tagger_of_characters_cuts_raw_text_into_characters(tagged, build):
     assert stored["tags"] == answer["tags"]
 
 
+def test_raw_english_is_cut_as_the_training_tokens_are(tagged):
+    tokens = ["Mr.", "Bo", "isn't", "a", "well", "-", "known", "U.S.", "cook", "."]
+    model = train(tagged([(tokens, ["NOUN", "X"] * 5)]), epochs=1)
+    assert model.predict("Mr. Bo isn't a well-known U.S. cook.")["tokens"] == tokens
+
+
 def test_parts_of_speech_of_unseen_words_follow_their_endings(tagged):
     draw, endings = random.Random(0), {"ing": "VERB", "ly": "ADV", "ness": "NOUN"}
 
