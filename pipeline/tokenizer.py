@@ -46,7 +46,10 @@ class Tokenizer:
 
     def process(self, texts: Any) -> pa.RecordBatch:
         """`text`, and `tokens` and `terms` if the corpus has them: one row for each input."""
-        batch = pa.record_batch({"text": as_strings(texts).fill_null("")})
+        return self.process_batch(pa.record_batch({"text": as_strings(texts).fill_null("")}))
+
+    def process_batch(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """`process`, for records that may bring their own tokens."""
         for stage in self._stages:
             batch = stage.verdict(batch).batch
         return batch

@@ -11,7 +11,7 @@ import pyarrow as pa
 import torch
 import xxhash
 
-from pipeline import Corpus, CorpusError, InputError, Tokenizer, Vocabulary, read
+from pipeline import InputError, SettingError, Tokenizer, Vocabulary, read
 from trainers.generator.cache import with_cache
 from trainers.generator.filter import PerplexityFilter
 from trainers.generator.network import Network, Shape
@@ -25,7 +25,7 @@ from trainers.training import Epoch
 from trainers.training.autograd import to_arrays, to_tensors
 from trainers.training.checks import check_positive, pick
 from trainers.training.hardware import seeded
-from trainers.training.holdout import open_corpus
+from trainers.training.holdout import as_corpus
 
 KIND = "generator"
 
@@ -45,6 +45,8 @@ class Generator:
 
     def generate_batch(self, prompts: Sequence[str], **sampling: Any) -> list[str]:
         """Continue many prompts at once, which is much faster than one by one."""
+        if isinstance(prompts, str):
+            raise SettingError("generate_batch takes a list of prompts. For one, use generate.")
         encoded = {prompt: self.codec.encode_prompt(prompt) for prompt in set(prompts)}
         ids = [encoded[prompt] for prompt in prompts]
         continued = sample(self.module, ids, self.codec.special, Sampling(**sampling))
@@ -57,8 +59,11 @@ class Generator:
         special = self.codec.special
         features, _ = read_prompt(self.module, self.codec.encode_prompt(prompt), special.end)
         chances = self.module.logits(features)[0].softmax(0).numpy(force=True)
+        if "\n" in self.vocabulary:  # A break within a record is written as its end is.
+            chances[special.end] += chances[inner := self.vocabulary.lookup(["\n"])[0]]
+            chances[inner] = 0
         likeliest = np.argsort(-chances, kind="stable")[: top + 1].tolist()
-        known = [token for token in likeliest if token != special.unknown][:top]
+        known = [token for token in likeliest if token != special.unknown and chances[token]][:top]
         return [(self.codec.spell(token), float(chances[token])) for token in known]
 
     def perplexity(self, text: str) -> float:
@@ -87,13 +92,13 @@ class Generator:
         """A pipeline stage that drops records above this perplexity."""
         check_positive(max_perplexity=max_perplexity)
         digest = xxhash.xxh3_64(pack(to_arrays(self.module.state_dict())))
-        digest.update(json.dumps([self.vocabulary.words, self.codec.tokenizer.to_json()]).encode())
+        rest = self.settings, self.vocabulary.words, self.codec.tokenizer.to_json()
+        digest.update(json.dumps(rest, sort_keys=True).encode())
         return PerplexityFilter(self.perplexities, max_perplexity, digest.hexdigest())
 
     def evaluate(self, *inputs: Any, **reading: Any) -> dict[str, Any]:
         """Perplexity on files or on one corpus, as running text with end marks counted."""
-        corpus = _as_corpus(inputs[0]) if len(inputs) == 1 and not reading else None
-        if corpus is not None:
+        if len(inputs) == 1 and not reading and (corpus := as_corpus(inputs[0])) is not None:
             records = self.codec.encode_corpus(corpus)
         else:
             records = self.codec.encode_stream(read(*inputs, **reading).batches())
@@ -140,10 +145,3 @@ class Generator:
             module = with_cache(network, settings["cache"])
             module.load_state_dict(weights)
         return cls(module, codec, settings, [Epoch(*epoch) for epoch in documents["history"]])
-
-
-def _as_corpus(source: Corpus | str | Path) -> Corpus | None:
-    try:
-        return open_corpus(source)
-    except CorpusError:
-        return None

@@ -114,18 +114,31 @@ def choose(logits: np.ndarray, draws: np.ndarray, settings: Sampling) -> np.ndar
         logits /= min(settings.temperature, 1e6)
     weights = np.exp(logits, out=logits)
     if settings.top_k or settings.top_p < 1:
-        weights *= weights >= _least_kept(weights, settings)
+        _keep_likeliest(weights, *_least_kept(weights, settings))
     return _invert_cumulative(weights, draws)
 
 
-def _least_kept(weights: np.ndarray, settings: Sampling) -> np.ndarray:
+def _least_kept(weights: np.ndarray, settings: Sampling) -> tuple[np.ndarray, np.ndarray]:
+    """In each row, the least weight that stays, and how many that are just as low may stay."""
     if settings.top_k and settings.top_k < weights.shape[1]:
         weights = np.partition(weights, -settings.top_k, axis=1)[:, -settings.top_k :]
-    if settings.top_p == 1:
-        return weights.min(axis=1, keepdims=True)
     ranked = -np.sort(-weights, axis=1)
-    last = _invert_cumulative(ranked, np.full(len(ranked), settings.top_p))
-    return np.take_along_axis(ranked, last[:, None], axis=1)
+    last = np.full(len(ranked), ranked.shape[1] - 1)
+    if settings.top_p < 1:
+        last = _invert_cumulative(ranked, np.full(len(ranked), settings.top_p))
+    least = np.take_along_axis(ranked, last[:, None], axis=1)
+    return least[:, 0].copy(), last + 1 - (ranked > least).sum(axis=1)
+
+
+@kernel
+def _keep_likeliest(weights: np.ndarray, least: np.ndarray, ties: np.ndarray) -> None:
+    """Of equal weights the first stay, which are the commoner words."""
+    for row in range(len(weights)):
+        for i in range(weights.shape[1]):
+            if weights[row, i] == least[row] and ties[row]:
+                ties[row] -= 1
+            elif weights[row, i] <= least[row]:
+                weights[row, i] = 0
 
 
 @kernel(allocates=True, fastmath={"reassoc"})

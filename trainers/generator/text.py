@@ -15,7 +15,7 @@ COLUMNS = {"word": "tokens", "char": "text"}
 
 # Chinese and Japanese, with their punctuation, are written without spaces.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uffef…—·\s"
-_NO_SPACE_AFTER = regex.compile(rf"[{_UNSPACED}(\[{{“‘]$")
+_NO_SPACE_AFTER = regex.compile(rf"[{_UNSPACED}(\[{{“‘$£¥€]$")
 _NO_SPACE_BEFORE = regex.compile(rf"[{_UNSPACED}]|[.,;:!?%)\]}}”’]+$")
 
 
@@ -36,7 +36,11 @@ class Codec:
 
     def encode_stream(self, batches: Iterable[pa.RecordBatch]) -> Iterator[np.ndarray]:
         for batch in batches:
-            yield from self.encode(batch["text"])
+            if self.unit == "word" and "tokens" in batch.column_names:  # They are never cut again.
+                given = self.tokenizer.process_batch(batch.select(["text", "tokens"]))
+                yield from self._split(self.encode_batch(given))
+            else:
+                yield from self.encode(batch["text"])
 
     def encode_corpus(self, corpus: Corpus) -> Iterator[np.ndarray]:
         """A corpus that was built in another way is cut again from its text."""
@@ -63,6 +67,8 @@ class Codec:
         """The ids of an unfinished text. Its lines are records, as they are in `decode`."""
         if regex.search(r"\p{Surrogate}", prompt):
             raise InputError("The prompt is not valid Unicode. Set the terminal to UTF-8.")
+        if not prompt:
+            return np.empty(0, np.int32)
         lines = [prompt] if "\n" in self.vocabulary else prompt.split("\n")
         ids = np.concatenate(self.encode([*filter(str.strip, lines[:-1]), lines[-1]]))[:-1]
         # Normalising strips the space that says whether the last word is complete.
@@ -73,10 +79,12 @@ class Codec:
 
     def decode(self, prompt: str, ids: Sequence[int]) -> str:
         """`prompt` as it was typed, continued by `ids`, with a line break between records."""
-        pieces = [prompt]
+        pieces, is_quoting = [prompt], prompt.rpartition("\n")[2].count('"') % 2 == 1
         for token in map(self.spell, ids[:-1] if ids[-1] == self.special.end else ids):
-            if self.unit == "word" and _needs_space(pieces[-1], token):
+            inside_quotes = is_quoting and '"' in (pieces[-1][-1:], token)
+            if self.unit == "word" and _needs_space(pieces[-1], token) and not inside_quotes:
                 pieces.append(" ")
+            is_quoting = token != "\n" and is_quoting != (token == '"')
             pieces.append(token)
         return "".join(pieces)
 

@@ -1,6 +1,5 @@
 """Trains a language model on a corpus."""
 
-import json
 import logging
 import time
 from collections.abc import Sequence
@@ -10,15 +9,15 @@ from typing import Any
 
 import numpy as np
 import torch
-import xxhash
 
 from pipeline import Corpus, SettingError, Vocabulary
 from trainers.batches.windows import WindowDataset
+from trainers.encoders.pretrained import start_from
 from trainers.generator.cache import with_cache
 from trainers.generator.defaults import ARCHITECTURES, MAX_VOCABULARY, choose_settings
 from trainers.generator.learner import GeneratorLearner, target_counts
 from trainers.generator.model import KIND, Generator
-from trainers.generator.network import EMBEDDING_SCALE, Network, Shape
+from trainers.generator.network import Network, Shape
 from trainers.generator.ngram import KneserNey
 from trainers.generator.predictor import Predictor
 from trainers.generator.scoring import score_running_text
@@ -77,9 +76,11 @@ def train_generator(
         "corpora": [data.train.identity, None if data.valid is None else data.valid.identity],
         "tokenizer": data.codec.tokenizer.to_json(),
         "words": len(data.codec.vocabulary),
-        "vectors": None if vectors is None else _digest(vectors),
+        "vectors": None if vectors is None else vectors.identity,
         "settings": settings | {"checkpoint_seconds": None},
     }
+    if arch != "ngram":
+        pick(Plan, settings), pick(Optimization, settings)  # A wrong setting leaves no folder.
     sizes = [name for name in _SIZES if name in settings]
     with ModelFolder(out) as folder, threads(workers), memory_errors(*sizes):
         if saved := folder.finished(KIND, identity):
@@ -170,26 +171,9 @@ def _make_learner(
         network = Network(shape, len(counts))
     network.bias.data = (counts / counts.sum()).log()  # It starts as the unigram model.
     if vectors is not None:
-        _start_from(vectors, vocabulary, network.embedding.weight.data)
+        start_from(vectors, vocabulary, network.embedding.weight.data)
     sampler = CandidateSampler(counts.to(device), samples, lanes * window)
     model = with_cache(network, settings["cache"])
     return GeneratorLearner(
         network, batches, optimization, device, sampler, lambda: data.loss(model, data.valid)
     )
-
-
-def _digest(vectors: WordVectors) -> list[str]:
-    parts = json.dumps(vectors.words).encode(), vectors.vectors.tobytes()
-    return [xxhash.xxh3_64_hexdigest(part) for part in parts]
-
-
-def _start_from(vectors: WordVectors, vocabulary: Vocabulary, table: torch.Tensor) -> None:
-    """Copy in the words' vectors, centred and scaled like the random rows that they replace."""
-    rows = vectors.vocabulary.lookup(vocabulary.words)
-    (shared,) = (rows >= 0).nonzero()
-    if len(shared) < 2:
-        raise SettingError("The vectors have none of this corpus's words. Check --unit and case.")
-    chosen = vectors.unit_vectors[rows[shared]]
-    chosen -= chosen.mean(axis=0)
-    table[shared] = torch.from_numpy(chosen * (EMBEDDING_SCALE / (chosen.std() or 1)))
-    log.info("%d of %d words start from their vectors.", len(shared), len(vocabulary))

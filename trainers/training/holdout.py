@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from pipeline import Corpus
 
@@ -16,6 +17,13 @@ def open_corpus(corpus: Corpus | str | Path) -> Corpus:
     return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
 
 
+def as_corpus(source: Any) -> Corpus | None:
+    """The corpus that `source` is or names. None for raw files."""
+    if isinstance(source, str | Path):
+        return Corpus(source) if Corpus.is_at(source) else None
+    return source if isinstance(source, Corpus) else None
+
+
 def hold_out(
     corpus: Corpus, valid: Corpus | str | Path | None, tokens: int
 ) -> tuple[Corpus, Corpus | None]:
@@ -27,5 +35,5 @@ def hold_out(
         if len(rest) > len(held_out) > 0:
             log.info("Holding out %d of %d records for validation.", len(held_out), len(corpus))
             return rest, held_out
-    log.info("Holding nothing out of so small a corpus. To validate, give another as --valid.")
+    log.info("Holding nothing out of so few records. To validate, give another as --valid.")
     return corpus, None

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import sys
 import time
 from dataclasses import asdict
 from typing import Any
@@ -41,6 +42,11 @@ def fit(
     `identity` is JSON that names the data and the settings. If `folder` has a checkpoint of the
     same identity and plan, training resumes from there.
     """
+    distributed = sys.modules.get("torch.distributed")
+    is_joined = distributed and distributed.is_available() and distributed.is_initialized()
+    if distributed and is_joined and distributed.get_world_size() > 1:
+        # Each rank would learn from its own slice of the batches alone.
+        raise TrainingError("The trainers run in one process. Leave the process group first.")
     return _Run(learner, plan, folder, identity).finish(progress)
 
 

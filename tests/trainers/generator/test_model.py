@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import trainers
-from pipeline import CorpusmillError, Map, Segment, from_records
+from pipeline import CorpusmillError, Map, Segment, from_records, read
 
 SENTENCE = r"(ann|bob|cat|dan) (sees|hears|likes|meets) only \1\."
 TEXTS = ["ann sees only ann.", "only only sees.", "bob likes only bob. " * 40, "cat"]
@@ -125,3 +125,36 @@ def test_nothing_is_printed_and_no_global_state_changes(train, tmp_path, capsys)
     trainers.load(tmp_path).generate()
     assert state() == before
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_files_own_tokens_are_not_cut_again(train, save, tmp_path):
+    path = save(
+        "a.conll", "\n\n".join("\n".join(f"{c} O" for c in "图书馆开门") for _ in range(30))
+    )
+    for name, stream in {"plain": read(path), "segmented": read(path) | Segment()}.items():
+        model = train(corpus=(corpus := stream.write(tmp_path / name)), arch="ngram")
+        assert model.evaluate(path) == model.evaluate(corpus)
+        assert model.generate(temperature=0) == "图书馆开门"
+
+
+def test_quotes_and_prices_are_spaced_as_they_are_written(train, build):
+    line = 'She said "hello there" for $5.'
+    assert train(corpus=build([line] * 30), arch="ngram").generate(temperature=0) == line
+
+
+def test_a_filter_is_known_by_its_models_settings(train):
+    first, second = (train(epochs=1, cache=size).filter(50).settings() for size in (2, 200))
+    assert first != second
+
+
+def test_a_wrong_setting_leaves_no_folder(train, tmp_path):
+    with pytest.raises(CorpusmillError, match="epochs"):
+        train(tmp_path / "model", epochs=0)
+    assert not (tmp_path / "model").exists()
+
+
+def test_training_refuses_a_process_group(train, monkeypatch):
+    for name, value in {"is_initialized": True, "get_world_size": 2, "get_rank": 0}.items():
+        monkeypatch.setattr(torch.distributed, name, lambda value=value: value)
+    with pytest.raises(CorpusmillError, match="one process"):
+        train()

@@ -47,3 +47,10 @@ def test_tokens_are_drawn_with_the_right_chances(padding, settings, weights):
 def test_a_bad_setting_is_named(bad):
     with pytest.raises(SettingError, match=next(iter(bad))):
         Sampling(**bad)
+
+
+@pytest.mark.parametrize(("settings", "kept"), [({"top_k": 3}, 3), ({"top_p": 0.045}, 5)])
+def test_ties_do_not_all_stay(settings, kept):
+    draws = np.linspace(0, 0.999, 200)
+    chosen = choose(np.zeros((200, 100), np.float32), draws, Sampling(**settings))
+    assert set(chosen) == set(range(kept))
