@@ -3,6 +3,7 @@
 import random
 import re
 import time
+import warnings
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +14,7 @@ from xxhash import xxh64_intdigest
 
 from benchmarks.inputs import mostly_distinct, texts, write_lines
 from benchmarks.timing import best_seconds, print_table, run_build
-from pipeline import Dedupe, NearDedupe, Normalize, from_records, read
+from pipeline import CorpusWarning, Dedupe, NearDedupe, Normalize, from_records, read
 
 _UNIT = re.compile(r"[一-鿿]|[^\W_一-鿿]+")
 _EDGES = (0.0, 0.6, 0.7, 0.8, 0.9)
@@ -21,6 +22,7 @@ _PAIRS = 5000
 
 
 def run(data: Path, work: Path, full: bool) -> None:
+    warnings.simplefilter("ignore", CorpusWarning)
     found = [_planted(data, language) for language in ("Chinese", "English")]
     rows = [
         [f"from {edge}", *(f"{dropped[edge]:,} of {pairs[edge]:,}" for pairs, dropped in found)]
