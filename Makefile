@@ -17,7 +17,7 @@ CORPUS := $(OUT)/corpus
 # The shell gets INPUT as a value, never as code. It is one path, or several paths and globs.
 export CORPUSMILL_INPUT := $(value INPUT)
 corpus: $(VENV)/with-base
-	@if [ -z "$$CORPUSMILL_INPUT$(if $(OPTIONS),given)" ]; then set -- --recipe samples/recipe.toml; \
+	@if [ -z "$${CORPUSMILL_INPUT}$(if $(OPTIONS),given)" ]; then set -- --recipe samples/recipe.toml; \
 	elif (IFS=; set -- $$CORPUSMILL_INPUT; [ -e "$$1" ]) || [ -e "$$CORPUSMILL_INPUT" ]; then \
 		set -- "$$CORPUSMILL_INPUT"; \
 	else set -f; set -- $$CORPUSMILL_INPUT; fi; \
