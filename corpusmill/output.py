@@ -17,6 +17,13 @@ def show(value: Any, as_json: bool = False) -> None:
         print(_readable(value))
 
 
+def shown(place: str) -> str:
+    """A path, or a URL without its credentials."""
+    from pipeline import locate
+
+    return str(locate(place))
+
+
 def _readable(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key} {_readable(item)}" for key, item in value.items()) or "none"

@@ -44,6 +44,7 @@ from pipeline.stages.segment.scoring import gold_words, score_segmenter
 from pipeline.stages.segment.trained.weights import SegmenterWeights
 from pipeline.stages.sentences import SplitSentences
 from pipeline.stages.stopwords import RemoveStopwords
+from pipeline.store.commits import CommitPoint
 from pipeline.store.corpus import Corpus
 from pipeline.store.vocabulary import Vocabulary, edit_distance
 from pipeline.stream import Stream
@@ -54,6 +55,7 @@ from pipeline.urls import Location, Url, locate
 __all__ = [
     "SEGMENTERS",
     "ClusterError",
+    "CommitPoint",
     "ConvertChinese",
     "Corpus",
     "CorpusError",

@@ -7,6 +7,7 @@ it replaces, and a kill at any moment leaves one of the two whole.
 import json
 import logging
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,8 +19,9 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
 
-from pipeline import CorpusmillError
+from pipeline import CommitPoint, CorpusmillError, Location, Url, locate
 
 log = logging.getLogger("trainers")
 
@@ -29,6 +31,7 @@ CHECKPOINT = "checkpoint.safetensors"
 _MANIFEST = "model.json"
 _LOCK = ".lock"
 _PARTIAL = ".partial"
+_UPLOADED = re.compile(r"[\w.]+-[0-9a-f]{16}\.\w+")
 
 Arrays = dict[str, np.ndarray]
 
@@ -50,32 +53,36 @@ class SavedModel:
 class ModelFolder:
     """A folder held for writing. Enter it before training, so that a bad path fails early.
 
-    With `path=None` nothing is written.
+    With `path=None` nothing is written. For a URL, `path` is a folder in the user's cache that
+    holds the lock and the checkpoint, and `save` uploads the model.
     """
 
     def __init__(self, path: str | Path | None) -> None:
-        self.path = None if path is None else Path(path).expanduser()
+        self._home = home = None if path is None else locate(path)
+        if isinstance(home, Url):
+            home = user_cache_path("corpusmill") / "training" / _checksum(str(home).encode())
+        self.path = home
         self._identity: str | None = None
         self._reports: set[str] = set()
 
     def __enter__(self) -> Self:
-        if self.path is None:
+        if self.path is None or self._home is None:
             return self
+        self._point = CommitPoint(self._home, _MANIFEST)
+        if isinstance(self._home, Url):
+            _check_writable(self._home)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             is_new = all(file.name in (_LOCK, _PARTIAL) for file in self.path.iterdir())
-            if not is_new and _find_manifest(self.path) is None:
-                raise ModelError(
-                    f"{self.path} holds files that are not a corpusmill model. "
-                    "Choose a new or empty folder."
-                )
+            if not is_new and self.path == self._home and _find_manifest(self.path) is None:
+                raise _foreign(self.path)
             self._lock = FileLock(self.path / _LOCK)
             self._lock.acquire(blocking=False)
         except Timeout:
-            raise ModelError(f"Another process is training into {self.path}.") from None
+            raise ModelError(f"Another process is training into {self._home}.") from None
         except OSError as error:
             raise ModelError(f"Cannot write a model to {self.path}: {error.strerror}.") from None
-        if is_new:
+        if is_new and self.path == self._home:
             self._commit(kind=None, files={})
         return self
 
@@ -90,16 +97,16 @@ class ModelFolder:
         another kind is refused, as replacing it is more likely a slip than a wish.
         """
         self._identity = fingerprint(identity)
-        if self.path is None or (manifest := _find_manifest(self.path)) is None:
+        if self._home is None or (manifest := _find_manifest(self._home)) is None:
             return None
         if manifest["kind"] not in (None, kind):
             raise ModelError(
-                f"{self.path} holds a '{manifest['kind']}' model. Choose another folder."
+                f"{self._home} holds a '{manifest['kind']}' model. Choose another folder."
             )
         if manifest.get("identity") == self._identity:
             with suppress(ModelError):
-                saved = read_model(self.path)
-                log.info("%s is up to date: same data, same settings.", self.path)
+                saved = read_model(self._home)
+                log.info("%s is up to date: same data, same settings.", self._home)
                 return saved
         return None
 
@@ -125,16 +132,16 @@ class ModelFolder:
         self, kind: str, settings: Mapping[str, Any], arrays: Arrays, **documents: Any
     ) -> None:
         """Commit a model, then remove its checkpoint and the model that it replaces."""
-        if self.path is None:
+        if self.path is None or (home := self._home) is None:
             return
         contents = {"weights.safetensors": pack(arrays)}
         for name, value in documents.items():
             contents[f"{name}.json"] = json.dumps(value, ensure_ascii=False).encode()
-        replaced = _find_manifest(self.path) or {}
+        replaced = _find_manifest(home) or {}
         files = {}
         for name, data in contents.items():
             files[name] = _checksum(data)
-            self.write(_stored_name(name, files[name]), data)
+            self._store(_stored_name(name, files[name]), data)
         self._commit(
             kind=kind,
             identity=self._identity,
@@ -146,17 +153,47 @@ class ModelFolder:
             _stored_name(*file) for file in replaced.get("files", {}).items() - files.items()
         ]
         outdated += [Path(name).name for name in set(replaced.get("reports", [])) - self._reports]
-        for name in (*outdated, CHECKPOINT):
-            (self.path / name).unlink(missing_ok=True)
+        for name in outdated:
+            (home / name).unlink(missing_ok=True)
+        for name in self._reports if isinstance(home, Url) else ():
+            self._store(name, (self.path / name).read_bytes())
+            (self.path / name).unlink()
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
+
+    def _store(self, name: str, data: bytes) -> None:
+        if isinstance(self._home, Url):
+            (self._home / name).write_bytes(data)
+        else:
+            self.write(name, data)
 
     def _commit(self, **entries: Any) -> None:
         manifest = {"format": FORMAT, "version": VERSION, **entries}
-        self.write(_MANIFEST, json.dumps(manifest, ensure_ascii=False, indent=2).encode())
+        content = json.dumps(manifest, ensure_ascii=False, indent=2).encode()
+        try:
+            self._point.commit(content, Path(self.path or "", _PARTIAL))
+        except FileExistsError:
+            raise ModelError(f"Another process has saved a model to {self._home}.") from None
+        except OSError as error:
+            raise ModelError(f"Cannot write a model to {self._home}: {error.strerror}.") from None
 
 
-def read_model(path: str | Path, kind: str | None = None) -> SavedModel:
+def _check_writable(url: Url) -> None:
+    if url.is_web:
+        raise ModelError(f"{url} can only be read. Save the model in a folder or at s3://.")
+    # Data files without a manifest are what an interrupted upload leaves.
+    if _find_manifest(url) is None and not all(map(_UPLOADED.fullmatch, url.files())):
+        raise _foreign(url)
+
+
+def _foreign(folder: Location) -> ModelError:
+    return ModelError(
+        f"{folder} holds files that are not a corpusmill model. Choose a new or empty folder."
+    )
+
+
+def read_model(path: str | Location, kind: str | None = None) -> SavedModel:
     """Read a model folder, of `kind` if given, and check every file against its checksum."""
-    folder = Path(path).expanduser()
+    folder = locate(path)
     manifest = _find_manifest(folder)
     if manifest is None:
         raise ModelError(
@@ -191,9 +228,9 @@ def fingerprint(identity: Any) -> str:
     return _checksum(json.dumps([version("corpusmill"), identity], sort_keys=True).encode())
 
 
-def _find_manifest(folder: Path) -> dict[str, Any] | None:
+def _find_manifest(folder: Location) -> dict[str, Any] | None:
     try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        manifest = json.loads(CommitPoint(folder, _MANIFEST).path.read_bytes())
     except (OSError, ValueError):
         return None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:

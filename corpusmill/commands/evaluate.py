@@ -13,7 +13,7 @@ from corpusmill.options import AsJson, Inputs, with_reading
 @with_reading
 def evaluate(
     model: Annotated[
-        Path,
+        str,
         Argument(metavar="MODEL", help="A folder from `corpusmill train`, or a segmenter's name."),
     ],
     inputs: Inputs,
@@ -32,7 +32,7 @@ def evaluate(
     """Measure a model on files. Nothing in them is deduplicated or filtered."""
     from pipeline import SEGMENTERS, Segment, SettingError, score_segmenter
 
-    is_built_in = str(model) in SEGMENTERS and not model.is_dir()
+    is_built_in = str(model) in SEGMENTERS and not Path(model).is_dir()
     if user_dict and not is_built_in:
         raise SettingError("A model keeps its own dictionary, so --user-dict has no use.")
     loaded: Any = None if is_built_in else trainers.load(model)

@@ -2,16 +2,15 @@
 
 import json
 import math
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import trainers
 from corpusmill.options import AsJson, Inputs, Workers, option_group, with_reading
-from corpusmill.output import show
+from corpusmill.output import show, shown
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A folder from `train generator`.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A folder from `train generator`.")]
 Prompt = Annotated[str, Option(help="The text to continue.")]
 
 
@@ -28,7 +27,7 @@ def _network(
     unit: Annotated[str, _model("word or char.")] = "word",
     min_count: Annotated[int, _model("Rarer words are unknown.")] = 1,
     max_words: Annotated[int | None, _model("The vocabulary's limit; 30,000 by default.")] = None,
-    vectors: Annotated[Path | None, _model("Start from this folder of word vectors.")] = None,
+    vectors: Annotated[str | None, _model("Start from this folder of word vectors.")] = None,
     dimension: Annotated[int | None, _model("The size of an embedding.")] = None,
     hidden: Annotated[int | None, _model("The size of a hidden layer.")] = None,
     layers: Annotated[int | None, _model("How many layers to stack.")] = None,
@@ -45,7 +44,7 @@ def _network(
 
 
 def _training(
-    valid: Annotated[Path | None, _loop("A corpus to validate on, not a held-out share.")] = None,
+    valid: Annotated[str | None, _loop("A corpus to validate on, not a held-out share.")] = None,
     epochs: Annotated[int | None, _loop("Passes over the corpus.")] = None,
     max_minutes: Annotated[float | None, _loop("A time budget; the schedule fits it.")] = None,
     patience: Annotated[int | None, _loop("Stop after so many epochs without gain.")] = None,
@@ -78,8 +77,8 @@ def _sampling(
 @option_group("training", _training)
 @option_group("network", _network)
 def train_generator(
-    corpus: Annotated[Path, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")],
-    out: Annotated[Path, Option(metavar="MODEL", help="The folder to save the model in.")],
+    corpus: Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")],
+    out: Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")],
     network: dict[str, Any],
     training: dict[str, Any],
     as_json: AsJson = False,
@@ -88,7 +87,7 @@ def train_generator(
     model = trainers.train_generator(corpus, out, progress=True, **network, **training)
     last = model.history[-1]
     summary = {
-        "model": str(out),
+        "model": shown(out),
         "arch": model.settings["arch"],
         "unit": model.settings["unit"],
         "vocabulary": len(model.vocabulary),

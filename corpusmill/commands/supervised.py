@@ -2,7 +2,6 @@
 
 import sys
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
@@ -10,20 +9,20 @@ from typer import Argument, BadParameter, Option
 import trainers
 from corpusmill.commands.generator import _training
 from corpusmill.options import AsJson, Inputs, Workers, option_group, with_reading
-from corpusmill.output import show
+from corpusmill.output import show, shown
 
 if TYPE_CHECKING:
     from trainers.supervised.model import Supervised
 
 Folder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
-Out = Annotated[Path, Option(metavar="MODEL", help="The folder to save the model in.")]
+Out = Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")]
 Dropout = Annotated[float | None, Option(help="The share of features to drop in training.")]
 
 with_training = option_group("training", _training)
 
 
 def _network(
-    vectors: Annotated[Path | None, Option(metavar="MODEL", help="Use these word vectors.")] = None,
+    vectors: Annotated[str | None, Option(metavar="MODEL", help="Use these word vectors.")] = None,
     min_count: Annotated[int | None, Option(help="Leave out rarer words and features.")] = None,
     dimension: Annotated[int | None, Option(help="The size of an embedding.")] = None,
     hidden: Annotated[int | None, Option(help="The size of a hidden layer.")] = None,
@@ -104,7 +103,7 @@ def train_segmenter(
 
 @with_reading
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A classifier, tagger or segmenter.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A classifier, tagger or segmenter.")],
     inputs: Inputs,
     reading: dict[str, Any],
     as_json: AsJson = False,
@@ -150,10 +149,10 @@ def _parse_weights(text: str) -> dict[str, float]:
 
 
 def _summarize(
-    model: "Supervised", out: Path, facts: dict[str, Any], score: str, as_json: bool
+    model: "Supervised", out: str, facts: dict[str, Any], score: str, as_json: bool
 ) -> None:
     last = model.history[-1]
-    summary = {"model": str(out), **facts, "epochs": last.epoch, "seconds": last.seconds}
+    summary = {"model": shown(out), **facts, "epochs": last.epoch, "seconds": last.seconds}
     if errors := [epoch.valid_loss for epoch in model.history if epoch.valid_loss is not None]:
         summary[f"held_out_{score}"] = 1 - min(errors)
     show(summary, as_json)

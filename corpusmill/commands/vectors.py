@@ -7,14 +7,14 @@ from typer import Argument, Option
 
 import trainers
 from corpusmill.options import AsJson, Workers, option_group
-from corpusmill.output import show
+from corpusmill.output import show, shown
 
 if TYPE_CHECKING:
     from trainers.vectors.model import WordVectors
 
 CorpusFolder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A folder of word vectors.")]
-Out = Annotated[Path, Option(metavar="MODEL", help="The folder to save the vectors in.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A folder of word vectors.")]
+Out = Annotated[str, Option(metavar="MODEL", help="The folder to save the vectors in.")]
 Top = Annotated[int, Option(help="How many words to list.")]
 _BY_SIZE = "[default: by the corpus's size]"
 
@@ -50,7 +50,7 @@ def _word2vec(
         Option(metavar="MIN MAX", help="N-gram lengths. [default: 1 2 for Chinese, else 3 6]"),
     ] = None,
     start_from: Annotated[
-        Path | None, Option(metavar="MODEL", help="Continue from these vectors.")
+        str | None, Option(metavar="MODEL", help="Continue from these vectors.")
     ] = None,
     valid: Annotated[
         str | None, Option(metavar="DIR", help="Keep the epoch that fits this corpus best.")
@@ -138,8 +138,8 @@ def plot(
     trainers.WordVectors.load(model).plot(out, words or (), count, font)
 
 
-def _summarize(model: "WordVectors", out: Path, as_json: bool) -> None:
-    summary = {"model": str(out), "words": len(model), "dimension": model.dimension}
+def _summarize(model: "WordVectors", out: str, as_json: bool) -> None:
+    summary = {"model": shown(out), "words": len(model), "dimension": model.dimension}
     if model.history:
         last = model.history[-1]
         summary |= {"epochs": last.epoch, "loss": last.loss, "seconds": last.seconds}

@@ -234,3 +234,18 @@ def test_credentials_stay_out(web, cli, tmp_path):
     results.append(cli("preview", f"{base}/a.jsonl?token=secret", ok=False))
     assert not any("secret" in result.stdout + result.stderr for result in results)
     assert not any(b"secret" in path.read_bytes() for path in (tmp_path / "c").rglob("*.*[nw]"))
+
+
+def test_a_model_trains_from_s3_to_s3(s3, days, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("trainers.saved.user_cache_path", lambda _: tmp_path / "cache")
+    corpus, model, local = f"{s3.url}/corpus", f"{s3.url}/model", tmp_path / "model"
+    default(*days).write(corpus)
+    for seed in (1, 2):
+        cli("train", "word2vec", corpus, "--out", model, "--workers", 1, "--seed", seed)
+    settings = ["--workers", 1, "--seed", 2]
+    assert "up to date" in cli("train", "word2vec", corpus, "--out", model, *settings).stderr
+    cli("train", "word2vec", default(*days).write(tmp_path / "c").path, "--out", local, *settings)
+    assert cli("similar", model, "mill").stdout == cli("similar", local, "mill").stdout
+    assert len(s3.fs.glob(f"{model}/weights-*")) == 1
+    refused = cli("train", "generator", corpus, "--out", corpus, ok=False)
+    assert "not a corpusmill model" in refused.stderr
