@@ -104,20 +104,21 @@ def segmenter(data: Path, work: Path) -> None:
     print_table(["Segmenter", "PKU F1", "MB/s on PKU", "MB/s on news"], rows)
 
 
-def architectures(data: Path, work: Path, workers: int | None = None) -> None:
+def architectures(data: Path, work: Path) -> None:
     files, rows = _build_titles(data, work), []
     for arch in ("rnn", "lstm", "gru", "transformer"):
-        model = trainers.train_classifier(
-            work / "train", valid=work / "dev", arch=arch, workers=workers
-        )
+        model = trainers.train_classifier(work / "train", valid=work / "dev", arch=arch, workers=1)
         accuracy = model.evaluate(files["test"], **_TITLES)["accuracy"]
         rows.append([f"`{arch}`", *_outcome(model, accuracy)])
     print_table(["THUCNews", "Validation", "Test", "Training, s"], rows)
 
 
-def taggers(data: Path, work: Path, workers: int | None = None) -> None:
+def taggers(data: Path, work: Path) -> None:
+    """On one thread, the vectors included, so that the scores repeat."""
     run_build(work / "wiki", data / "english" / "wikipedia.txt.gz", "--no-stopwords", repeats=1)
-    vectors = trainers.train_word2vec(work / "wiki", algorithm="skipgram", window=2, min_count=3)
+    vectors = trainers.train_word2vec(
+        work / "wiki", algorithm="skipgram", window=2, min_count=3, workers=1
+    )
     rows = []
     for name, (pattern, score, uses_vectors) in _TAGGED.items():
         files = {part: data / "tagging" / pattern.format(part) for part in ("train", "dev", "test")}
@@ -127,7 +128,7 @@ def taggers(data: Path, work: Path, workers: int | None = None) -> None:
             work / "train",
             valid=work / "dev",
             vectors=vectors if uses_vectors else None,
-            workers=workers,
+            workers=1,
         )
         rows.append([f"{name}, {score}", *_outcome(model, model.evaluate(files["test"])[score])])
     print_table(["Task", "Validation", "Test", "Training, s"], rows)

@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from pipeline import Normalize, Segment, Tokenizer, score_segmenter
 from trainers.saved import Arrays, SavedModel
-from trainers.supervised.model import Source, Supervised, as_corpus, one_or_many
+from trainers.supervised.model import Source, Supervised, one_or_many
 from trainers.supervised.tokens import Span, as_texts, cut_raw
 from trainers.training import Epoch
+from trainers.training.holdout import as_corpus
 
 
 class Segmenter(Supervised):

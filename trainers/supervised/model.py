@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from pipeline import Corpus, CorpusError, CorpusWarning, Tokenizer, read
+from pipeline import Corpus, CorpusWarning, Tokenizer, read
 from trainers.saved import Arrays, ModelFolder, SavedModel, read_model
 from trainers.training import Epoch
+from trainers.training.holdout import as_corpus
 
 Source = Corpus | str | Path
 Answer = dict[str, Any]
@@ -87,18 +88,6 @@ class Supervised(ABC):
     def _columns(self, corpus: Corpus) -> list[str]:
         """Those of a stored corpus that this model may use."""
         return corpus.columns
-
-
-def as_corpus(source: Any) -> Corpus | None:
-    """The corpus that `source` is or names. None for raw files."""
-    if not isinstance(source, str | Path):
-        return source if isinstance(source, Corpus) else None
-    try:
-        return Corpus(source)
-    except CorpusError:
-        if (Path(source) / "shards").is_dir():  # It is one, but unfinished or damaged.
-            raise
-        return None
 
 
 def _read(inputs: Sequence[Any], reading: dict[str, Any]) -> Iterator[pa.RecordBatch]:
