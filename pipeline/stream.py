@@ -4,10 +4,12 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline import limits
-from pipeline.columns import Record, to_records
+from pipeline.columns import PLACE, Record, conform, to_records, with_columns
 from pipeline.engine.chunk import Chunk
 from pipeline.engine.counts import Counts
 from pipeline.engine.route import check_needs
@@ -57,10 +59,18 @@ class Stream:
             yield from to_records(batch)
 
     def batches(
-        self, *, workers: int | None = None, max_bad: float = limits.MAX_BAD_SHARE
+        self,
+        *,
+        workers: int | None = None,
+        max_bad: float = limits.MAX_BAD_SHARE,
+        blanks: bool = False,
     ) -> Iterator[pa.RecordBatch]:
-        """The records as Arrow record batches, which is much faster than one by one."""
-        return (chunk.batch for chunk in self._chunks(workers, max_bad) if len(chunk.batch))
+        """The records as Arrow record batches, which is much faster than one by one.
+
+        With `blanks`, a record that has no text keeps its place, with an empty one.
+        """
+        chunks = self._chunks(workers, max_bad)
+        return filter(len, (_with_blanks(chunk) if blanks else chunk.batch for chunk in chunks))
 
     def drops(self, *, workers: int | None = None) -> Iterator[Record]:
         """Run the stream, and give each record that it drops, with its place and reason."""
@@ -107,6 +117,19 @@ class Stream:
         names = [source.name for source in self.sources]
         inputs = ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1:,} more"
         return f"<Stream {' | '.join([inputs, *(stage.name for stage in self.stages)])}>"
+
+
+def _with_blanks(chunk: Chunk) -> pa.RecordBatch:
+    parts = [chunk.batch]
+    for drops in chunk.drops:
+        places = drops.filter(pc.equal(drops["reason"], "missing_text")).select(list(PLACE))
+        if len(places):
+            blank = with_columns(places, text=pa.repeat("", len(places)))
+            parts.append(conform(blank, chunk.batch.schema))
+    if len(parts) == 1:
+        return chunk.batch
+    batch = pa.concat_batches(parts)
+    return batch.take(np.lexsort((batch["record"], batch["source"].indices)))
 
 
 def as_stage(step: Any) -> Stage:

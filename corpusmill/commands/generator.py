@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import trainers
-from corpusmill.options import AsJson, Inputs, Workers, option_group, with_reading
+from corpusmill.commands.training import loop_option, with_training
+from corpusmill.options import AsJson, Inputs, option_group, with_reading
 from corpusmill.output import show, shown
 
 Model = Annotated[str, Argument(metavar="MODEL", help="A folder from `train generator`.")]
@@ -16,10 +17,6 @@ Prompt = Annotated[str, Option(help="The text to continue.")]
 
 def _model(help: str) -> Any:
     return Option(help=help, rich_help_panel="Model")
-
-
-def _loop(help: str) -> Any:
-    return Option(help=help, rich_help_panel="Training")
 
 
 def _network(
@@ -38,29 +35,8 @@ def _network(
     dropout: Annotated[float | None, _model("The share of features to drop.")] = None,
     word_dropout: Annotated[float | None, _model("The share of input words to drop.")] = None,
     weight_dropout: Annotated[float | None, _model("The same for recurrent weights.")] = None,
-    window: Annotated[int | None, _loop("Tokens that a lane reads in a step.")] = None,
-    samples: Annotated[int | None, _loop("Words sampled for a step's softmax.")] = None,
-) -> None: ...
-
-
-def _training(
-    valid: Annotated[str | None, _loop("A corpus to validate on, not a held-out share.")] = None,
-    epochs: Annotated[int | None, _loop("Passes over the corpus.")] = None,
-    max_minutes: Annotated[float | None, _loop("A time budget; the schedule fits it.")] = None,
-    patience: Annotated[int | None, _loop("Stop after so many epochs without gain.")] = None,
-    batch_size: Annotated[int | None, _loop("Lanes in a step.")] = None,
-    optimizer: Annotated[str | None, _loop("adamw (the default), adam or sgd.")] = None,
-    learning_rate: Annotated[float | None, _loop("The peak rate.")] = None,
-    embedding_boost: Annotated[float | None, _loop("Multiplies the embeddings' rate.")] = None,
-    weight_decay: Annotated[float | None, _loop("Shrinks matrices and embeddings.")] = None,
-    clip: Annotated[float | None, _loop("The gradient's greatest norm; 0 for no limit.")] = None,
-    schedule: Annotated[str | None, _loop("linear (the default), cosine or constant.")] = None,
-    warmup: Annotated[float | None, _loop("The share of training when the rate rises.")] = None,
-    precision: Annotated[str | None, _loop("auto (the default), float32 or bfloat16.")] = None,
-    checkpoint_seconds: Annotated[float | None, _loop("The time between checkpoints.")] = None,
-    seed: Annotated[int, _loop("It fixes the result, for one number of workers.")] = 0,
-    device: Annotated[str, _loop("auto, cpu, cuda or cuda:N.")] = "auto",
-    workers: Workers = None,
+    window: Annotated[int | None, loop_option("Tokens that a lane reads in a step.")] = None,
+    samples: Annotated[int | None, loop_option("Words sampled for a step's softmax.")] = None,
 ) -> None: ...
 
 
@@ -74,7 +50,7 @@ def _sampling(
 ) -> None: ...
 
 
-@option_group("training", _training)
+@with_training
 @option_group("network", _network)
 def train_generator(
     corpus: Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")],

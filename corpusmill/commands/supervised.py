@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import trainers
-from corpusmill.commands.generator import _training
+from corpusmill.commands.training import with_training
 from corpusmill.options import AsJson, Inputs, Workers, option_group, with_reading
 from corpusmill.output import show, shown
 
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 Folder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
 Out = Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")]
 Dropout = Annotated[float | None, Option(help="The share of features to drop in training.")]
-
-with_training = option_group("training", _training)
 
 
 def _network(

@@ -30,7 +30,10 @@ def edit_distance(one: Sequence[str], other: Sequence[str]) -> int:
 
 
 class Vocabulary:
-    """Distinct words, the commonest first. A word's id is its position; none is reserved."""
+    """Distinct words, the commonest first. A word's id is its position; none is reserved.
+
+    `Vocabulary(**vocabulary.to_json())` is a copy.
+    """
 
     def __init__(self, words: Sequence[str], counts: Any) -> None:
         self.words = list(words)
@@ -44,6 +47,9 @@ class Vocabulary:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.words, self.counts)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"words": self.words, "counts": self.counts.tolist()}
 
     def lookup(self, words: Any) -> np.ndarray:
         """The id of each string in a list or an Arrow array, or -1."""

@@ -29,9 +29,8 @@ def test_a_classifier_from_a_table_to_its_answers(cli, samples, save, tmp_path):
 
     texts = save("new.jsonl", '{"text": "味道很好"}\n{"text": ""}\n{"text": null}\n' * 2)
     result = cli("predict", model, texts)
-    assert [answer["line"] for answer in answers(result)] == [1, 2, 4, 5]
+    assert [answer["line"] for answer in answers(result)] == [1, 2, 3, 4, 5, 6]
     assert answers(result)[0]["label"] == "pos"
-    assert "2 records have no text" in result.stderr
     assert json.loads(cli("predict", model, texts, "--json").stdout) == answers(result)
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MOST_WORDS, _MOST_WEIGHTS, _MOST_BUCKETS, _LONGEST_NGRAM = 500_000, 1 << 27, 1 << 24, 8
 _SMOOTHING, _LEAST_INFORMATION = 0.5, 0.01
 _NAIVE_BAYES_TRUST, _NAIVE_BAYES_PRIOR = 0.15, 0.03
-_STEP_RECORDS = 64
+_STEP_RECORDS, _FEW_TERMS = 64, 15
 _GROUP_TOKENS, _GROUP_BLOCKS = 4_000_000, 256
 
 
@@ -32,11 +32,13 @@ def bag_defaults(data: Labelled, unit: str | None) -> Settings:
     """A bag reads both words and characters of Chinese, unless `unit` chooses one."""
     check_choice("unit", unit or "word", ("word", "char"))
     has_words = unit == "word" or (unit is None and "tokens" in data.train.columns)
-    characters = 2 if data.is_chinese else 0 if has_words else 5
+    # In a short text the class may rest on stop words, as "where" or "who", which terms lack.
+    is_short = 0 < data.train.index.terms.sum() < _FEW_TERMS * len(data.train)
+    characters = 2 if data.is_chinese else 5 if is_short or not has_words else 0
     characters = 0 if unit == "word" else characters
     return loop_defaults(epochs_for(len(data.train), 30_000, 5, most=100)) | {
         # Pairs of characters already reach across the edges of words.
-        "ngrams": (1 if characters else 2) if has_words else 0,
+        "ngrams": (1 if characters == 2 else 2) if has_words else 0,
         "char_ngrams": characters,
         "min_count": 1,
         "dropout": 0.3,

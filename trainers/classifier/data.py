@@ -98,7 +98,7 @@ def _class_weights(given: ClassWeights, labels: Vocabulary) -> np.ndarray:
     weights = np.ones(len(labels))
     if given == "balanced":
         weights /= labels.counts.clip(1)
-    elif isinstance(given, str):
+    elif given is not None and not isinstance(given, Mapping):
         raise SettingError(f"class_weights cannot be {given!r}. Give balanced, or a=2,b=0.5.")
     else:
         for name, weight in (given or {}).items():

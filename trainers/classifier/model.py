@@ -98,7 +98,7 @@ class Classifier(Supervised):
 
     def _contents(self) -> tuple[Arrays, dict[str, Any]]:
         arrays, documents = self.scorer.contents()
-        labels = {"words": self.labels, "counts": self._classes.counts.tolist()}
+        labels = self._classes.to_json()
         return arrays | {"trained_on": self._trained_on}, documents | {"labels": labels}
 
     @classmethod

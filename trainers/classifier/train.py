@@ -10,9 +10,9 @@ from trainers.classifier.data import ClassWeights, Labelled
 from trainers.classifier.model import Classifier
 from trainers.saved import ModelFolder
 from trainers.supervised.model import Source
-from trainers.supervised.settings import given_only, open_vectors, run_identity, with_defaults
+from trainers.supervised.settings import given_only, open_vectors, run_identity
 from trainers.training import Plan, fit
-from trainers.training.checks import check_choice, check_positive, pick
+from trainers.training.checks import check_choice, check_positive, pick, with_defaults
 
 if TYPE_CHECKING:
     from trainers.vectors.model import WordVectors

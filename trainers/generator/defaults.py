@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from pipeline import SettingError
+from trainers.training.checks import with_defaults
 
 ARCHITECTURES = ("lstm", "gru", "rnn", "nnlm", "transformer", "ngram")
 MAX_VOCABULARY = 30_000
@@ -21,12 +21,7 @@ def choose_settings(
         defaults["order"] += 2 if unit == "char" and words < 1000 else 0
     else:
         defaults = _neural(arch, tokens, words, given)
-    if unknown := given.keys() - defaults.keys():
-        raise SettingError(
-            f"The {arch} architecture has no setting {', '.join(sorted(unknown))}. "
-            f"It has: {', '.join(sorted(defaults))}."
-        )
-    return defaults | given
+    return with_defaults(defaults, given, f"{arch} architecture")
 
 
 def _epochs(tokens: int) -> int:

@@ -119,7 +119,7 @@ class Generator:
             KIND,
             self.settings,
             to_arrays(self.module.state_dict()),
-            vocabulary={"words": self.vocabulary.words, "counts": self.vocabulary.counts.tolist()},
+            vocabulary=self.vocabulary.to_json(),
             tokenizer=self.codec.tokenizer.to_json(),
             history=self.history,
         )
@@ -132,8 +132,7 @@ class Generator:
     @classmethod
     def from_saved(cls, saved: SavedModel, functions: Sequence[Any] = ()) -> Self:
         settings, documents, weights = saved.settings, saved.documents, to_tensors(saved.arrays)
-        stored = documents["vocabulary"]
-        vocabulary = Vocabulary(stored["words"], np.array(stored["counts"], np.int64))
+        vocabulary = Vocabulary(**documents["vocabulary"])
         tokenizer = Tokenizer.from_json(documents["tokenizer"], functions)
         codec = Codec(settings["unit"], vocabulary, tokenizer)
         module: Predictor

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pipeline import Normalize, Segment, Tokenizer, score_segmenter
 from trainers.saved import Arrays, SavedModel
+from trainers.segmenter.gold import checked_gold
 from trainers.supervised.model import Source, Supervised, one_or_many
 from trainers.supervised.tokens import Span, as_texts, cut_raw
 from trainers.training import Epoch
@@ -36,7 +37,7 @@ class Segmenter(Supervised):
     def evaluate(self, *inputs: Source, **reading: Any) -> dict[str, Any]:
         """Word precision, recall and F1 on gold words."""
         corpora = map(as_corpus, inputs)
-        gold = [s if corpus is None else corpus for s, corpus in zip(inputs, corpora, strict=True)]
+        gold = [s if c is None else checked_gold(c) for s, c in zip(inputs, corpora, strict=True)]
         return score_segmenter(self.stage, *gold, **reading)
 
     def _words(self, texts: Any) -> list[list[str]]:

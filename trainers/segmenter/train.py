@@ -3,17 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from pipeline import (
-    Corpus,
     Segment,
     SegmenterWeights,
-    SettingError,
     Tokenizer,
     score_segmenter,
 )
 from trainers.saved import ModelFolder
+from trainers.segmenter.gold import checked_gold
 from trainers.segmenter.learner import SegmenterLearner
 from trainers.segmenter.model import Segmenter
 from trainers.supervised.model import Source
@@ -22,13 +19,10 @@ from trainers.supervised.settings import (
     given_only,
     loop_defaults,
     run_identity,
-    with_defaults,
 )
 from trainers.training import Plan, fit
-from trainers.training.checks import check_positive, check_share, pick
+from trainers.training.checks import check_positive, check_share, pick, with_defaults
 from trainers.training.holdout import hold_out, open_corpus
-
-_SPACED_HAN = regex.compile(r"\p{Han} \p{Han}")
 
 
 def train_segmenter(
@@ -44,7 +38,7 @@ def train_segmenter(
 
     docs/trained-segmenter.md lists the `settings`. Training uses one thread at any `workers`.
     """
-    corpus = _checked(open_corpus(corpus))
+    corpus = checked_gold(open_corpus(corpus))
     tokens = int(corpus.index.tokens.sum())
     defaults = loop_defaults(epochs_for(tokens, 1_000_000, 10, most=40))
     defaults |= {"learning_rate": 0.3, "dropout": 0.2}
@@ -53,7 +47,7 @@ def train_segmenter(
     check_positive(learning_rate=rate, workers=workers)
     check_share(dropout=dropout)
     train, held_out = hold_out(
-        corpus, None if valid is None else _checked(open_corpus(valid)), tokens
+        corpus, None if valid is None else checked_gold(open_corpus(valid)), tokens
     )
 
     def error(weights: SegmenterWeights) -> float | None:
@@ -70,20 +64,3 @@ def train_segmenter(
         model = Segmenter(learner.result().to_text(), Tokenizer([]), settings, history)
         model.write(folder)
     return model
-
-
-def _checked(corpus: Corpus) -> Corpus:
-    """A file of gold words that was built as plain text has lost them."""
-    is_lost = "tokens" not in corpus.columns
-    if not is_lost:
-        sample = next(corpus.batches(["text", "tokens"]))[:200].to_pylist()
-        spaced = [row for row in sample if _SPACED_HAN.search(row["text"])]
-        is_recut = any(row["tokens"] != row["text"].split() for row in spaced)
-        is_tagged = sum(row["tokens"].count("/") > 2 for row in sample) > len(sample) / 2
-        is_lost = is_tagged or (is_recut and 2 * len(spaced) > len(sample))
-    if is_lost:
-        raise SettingError(
-            f"The tokens of {corpus.path} are not gold words. "
-            "Build it with --format words, or with --format tagged for word/tag."
-        )
-    return corpus

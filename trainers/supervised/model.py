@@ -1,6 +1,5 @@
 """What a model that answers for each record offers, whatever the answer is."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,13 +7,14 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from pipeline import Corpus, CorpusWarning, Tokenizer, read
+from pipeline import Corpus, Tokenizer, read
 from trainers.saved import Arrays, ModelFolder, SavedModel, read_model
 from trainers.training import Epoch
 from trainers.training.holdout import as_corpus
 
 Source = Corpus | str | Path
 Answer = dict[str, Any]
+_NOT_KEPT = ("source", "record", "line", "text", "tokens", "terms", "tags", "label")
 
 
 class Supervised(ABC):
@@ -32,9 +32,10 @@ class Supervised(ABC):
         """Scores on files or corpora with gold answers."""
 
     def predict_files(self, *inputs: Source, **reading: Any) -> Iterator[Answer]:
-        """Each record's place, text and answer, in order."""
+        """Each record's place, text, kept fields and answer, in order."""
         for batch, is_prepared in self._batches(inputs, reading):
-            columns = {name: batch[name].to_pylist() for name in ("record", "line", "text")}
+            kept = [n for n in batch.column_names if n not in _NOT_KEPT and reading.get("keep")]
+            columns = {n: batch[n].to_pylist() for n in ("record", "line", "text", *kept)}
             columns = {"source": batch["source"].cast(pa.string()).to_pylist()} | columns
             columns |= self._answers(batch, is_prepared)
             rows = zip(*columns.values(), strict=True)
@@ -76,7 +77,8 @@ class Supervised(ABC):
         """The records, and whether they have been through the model's own stages already."""
         corpora = [as_corpus(source) for source in inputs]
         if all(corpus is None for corpus in corpora):
-            yield from ((batch, False) for batch in _read(inputs, reading))
+            paths: Any = inputs
+            yield from ((batch, False) for batch in read(paths, **reading).batches(blanks=True))
             return
         for source, corpus in zip(inputs, corpora, strict=True):
             if corpus is None:
@@ -88,13 +90,6 @@ class Supervised(ABC):
     def _columns(self, corpus: Corpus) -> list[str]:
         """Those of a stored corpus that this model may use."""
         return corpus.columns
-
-
-def _read(inputs: Sequence[Any], reading: dict[str, Any]) -> Iterator[pa.RecordBatch]:
-    stream = read(*inputs, **reading)
-    yield from stream.batches()
-    if missing := stream.counts.dropped.get("missing_text"):
-        warnings.warn(f"{missing:,} records have no text, and get no answer.", CorpusWarning, 2)
 
 
 def one_or_many(texts: Any, answer: Any) -> Any:

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline import Corpus, SettingError
+from pipeline import Corpus
 
 if TYPE_CHECKING:
     from trainers.vectors.model import WordVectors
@@ -46,15 +46,6 @@ def epochs_for(size: int, usual_size: int, usual: int, most: int) -> int:
 
 def given_only(settings: Settings) -> Settings:
     return {name: value for name, value in settings.items() if value is not None}
-
-
-def with_defaults(defaults: Settings, given: Settings, what: str) -> Settings:
-    if unknown := given.keys() - defaults.keys():
-        raise SettingError(
-            f"The {what} has no setting {', '.join(sorted(unknown))}. "
-            f"It has: {', '.join(sorted(defaults))}."
-        )
-    return defaults | given
 
 
 def open_vectors(vectors: "WordVectors | str | Path | None") -> "WordVectors | None":

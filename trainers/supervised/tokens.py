@@ -1,7 +1,8 @@
 """Cuts normalised text, and finds each token in the text as its caller wrote it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+from unicodedata import category
 
 import pyarrow as pa
 
@@ -33,9 +34,18 @@ def cut_raw(texts: Any, cutter: Cutter) -> list[Cut]:
     ):
         if plain != text:
             offsets = normalize.trace(text)[1]
-            spans = [(offsets[start], offsets[end]) for start, end in spans]
+            spans = [
+                (offsets[a], _end(text, offsets[b - 1], offsets[b], plain[b - 1])) for a, b in spans
+            ]
         cuts.append(Cut(text, spans))
     return cuts
+
+
+def _end(text: str, last: int, end: int, kept: str) -> int:
+    """Without the spaces and invisible characters that normalising removed after a token."""
+    while end > last + 1 and text[end - 1] != kept and category(text[end - 1])[0] in "CZ":
+        end -= 1
+    return end
 
 
 def find_spans(text: str, tokens: list[str]) -> list[Span]:
@@ -49,9 +59,11 @@ def find_spans(text: str, tokens: list[str]) -> list[Span]:
 
 
 def as_texts(texts: Any) -> pa.Array:
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise InputError("Give the texts as a list or one column, not as a record or a table.")
     try:
         if not isinstance(texts, pa.Array | pa.ChunkedArray):
             texts = pa.array(texts, pa.string(), from_pandas=True)
         return pa.chunked_array(texts.cast(pa.string())).combine_chunks().fill_null("")
-    except (pa.ArrowException, UnicodeError) as error:
+    except (pa.ArrowException, UnicodeError, TypeError) as error:
         raise InputError(f"Give the texts as a list of valid strings. {error}") from None

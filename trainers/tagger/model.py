@@ -58,7 +58,7 @@ class Tagger(Supervised):
     def tag(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
         """The tags of sentences that are cut already. Their tokens stay as they are."""
         sentences = list(sentences)
-        if any(isinstance(tokens, str) for tokens in sentences):
+        if any(isinstance(s, str) or not all(isinstance(t, str) for t in s) for s in sentences):
             raise InputError("tag takes a list of lists of tokens. For raw text, use predict.")
         return self._tag(pa.array(sentences, pa.list_(pa.string())), is_prepared=False)
 
@@ -77,7 +77,7 @@ class Tagger(Supervised):
                 pairs.update(zip(self.tagset.respell(gold), found, strict=True))
         tags = Tally()
         tags.add_pairs(pairs)
-        if not any(map(self.tagset.knows, gold_tags)):
+        if not any(map(self.tagset.knows, gold_tags - {"O"} or gold_tags)):
             raise InputError(
                 "The input has none of this model's tags. Choose their column with --label."
             )
@@ -131,10 +131,7 @@ class Tagger(Supervised):
         return {name: [answer[name] for answer in answers] for name in answers[0]}
 
     def _contents(self) -> tuple[Arrays, dict[str, Any]]:
-        vocabularies = {
-            name: {"words": each.words, "counts": each.counts.tolist()}
-            for name, each in vars(self.lexicon).items()
-        }
+        vocabularies = {name: each.to_json() for name, each in vars(self.lexicon).items()}
         arrays = to_arrays(self.module.state_dict() | {"vectors": self.module.vectors})
         labels = asdict(self.tagset)
         return arrays, {

@@ -17,7 +17,6 @@ from trainers.supervised.settings import (
     neural_defaults,
     open_vectors,
     run_identity,
-    with_defaults,
 )
 from trainers.tagger.cutting import Cutting
 from trainers.tagger.learner import TaggerLearner
@@ -26,7 +25,7 @@ from trainers.tagger.tagset import TagSet
 from trainers.tagger.words import Lexicon
 from trainers.training import Plan, fit
 from trainers.training.autograd import Optimization
-from trainers.training.checks import check_positive, pick
+from trainers.training.checks import check_positive, pick, with_defaults
 from trainers.training.hardware import choose_device, memory_errors, threads
 from trainers.training.holdout import hold_out, open_corpus
 

@@ -36,3 +36,12 @@ def _check(settings: dict[str, float | None], wanted: str, low: float, high: flo
     for name, value in settings.items():
         if value is not None and not low <= value < high:
             raise SettingError(f"{name} must be {wanted}, not {value}.")
+
+
+def with_defaults(defaults: dict[str, Any], given: dict[str, Any], what: str) -> dict[str, Any]:
+    if unknown := given.keys() - defaults.keys():
+        raise SettingError(
+            f"The {what} has no setting {', '.join(sorted(unknown))}. "
+            f"It has: {', '.join(sorted(defaults))}."
+        )
+    return defaults | given

@@ -118,8 +118,8 @@ class _Run:
             if record.rows[-1]["epoch"] < self.plan.epochs:
                 log.info("Stopping: the time budget is spent.")
             return True
-        if patience and (best := record.best_epoch()) and record.epoch - best >= patience:
-            log.info("Stopping: validation has not improved since epoch %d.", best)
+        if patience and (idle := record.epochs_without_gain()) >= patience:
+            log.info("Stopping: validation has not improved since epoch %d.", record.epoch - idle)
             return True
         return False
 

@@ -61,7 +61,11 @@ class Record:
             for number, row in enumerate(ends, 1)
         ]
 
+    def epochs_without_gain(self) -> int:
+        losses = [e.valid_loss for e in self.history() if e.valid_loss is not None]
+        return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+
     def best_epoch(self) -> int | None:
-        """The first epoch with the lowest validation loss, counted from 1."""
-        scored = [(e.valid_loss, e.epoch) for e in self.history() if e.valid_loss is not None]
-        return min(scored)[1] if scored else None
+        """The epoch with the lowest validation loss, from 1. Error rates tie: the last wins."""
+        scored = [(e.valid_loss, -e.epoch) for e in self.history() if e.valid_loss is not None]
+        return -min(scored)[1] if scored else None

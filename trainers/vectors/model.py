@@ -149,9 +149,9 @@ class WordVectors:
         return digest.hexdigest()
 
     def write(self, folder: ModelFolder) -> None:
-        documents = {"vocabulary": _to_json(self.vocabulary), "history": self.history}
+        documents = {"vocabulary": self.vocabulary.to_json(), "history": self.history}
         if self.subwords is not None:
-            documents["ngrams"] = _to_json(self.subwords.ngrams)
+            documents["ngrams"] = self.subwords.ngrams.to_json()
         if self.tokenizer is not None:
             documents["tokenizer"] = self.tokenizer.to_json()
         folder.save(KIND, self.settings, self.weights, **documents)
@@ -172,11 +172,11 @@ class WordVectors:
         documents, subwords, tokenizer = saved.documents, None, None
         if "ngrams" in documents:
             lengths = saved.settings["ngrams"]
-            subwords = Subwords(_from_json(documents["ngrams"]), lengths and tuple(lengths))
+            subwords = Subwords(Vocabulary(**documents["ngrams"]), lengths and tuple(lengths))
         if "tokenizer" in documents:
             tokenizer = Tokenizer.from_json(documents["tokenizer"], functions)
         history = [Epoch(*epoch) for epoch in documents["history"]]
-        vocabulary = _from_json(documents["vocabulary"])
+        vocabulary = Vocabulary(**documents["vocabulary"])
         return cls(vocabulary, saved.arrays, saved.settings, subwords, tokenizer, history)
 
     def _lookup(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -243,11 +243,3 @@ def import_vectors(
 
 def _listed(words: Iterable[str]) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
-
-
-def _to_json(vocabulary: Vocabulary) -> Any:
-    return {"words": vocabulary.words, "counts": vocabulary.counts.tolist()}
-
-
-def _from_json(document: Any) -> Vocabulary:
-    return Vocabulary(document["words"], np.array(document["counts"], np.int64))

@@ -29,9 +29,9 @@ _QUOTED = re.compile(r'"(?=.*[",].)((?:[^"]|"")+)"')
 
 
 def read_conll(text: Text, options: ReadOptions, report: Report) -> Iterator[Piece]:
-    """The token is the first column and the tag the last; in CoNLL-U, FORM and UPOS.
+    """The token is the first column past any index, and the tag the last.
 
-    The options `text` and `label` choose others.
+    CoNLL-U gives FORM and UPOS. The options `text` and `label` choose others.
     """
     refuse_fields(text, [*options.text[1:], *other_fields(options)])
     lines = _LINE_BREAK.split("\n".join(sample(text, cut_paragraphs)))[:1000]
@@ -48,7 +48,8 @@ def read_conll(text: Text, options: ReadOptions, report: Report) -> Iterator[Pie
     if width == len(_CONLLU) and 2 * numbered > len(rows):
         report["format"] = "conllu"
     universal = report["format"] == "conllu"
-    token, tag = ("form", "upos") if universal else (1, width)
+    is_indexed = width > 2 and sum(cells[0].isdecimal() for cells in rows) > 0.9 * len(rows)
+    token, tag = ("form", "upos") if universal else (1 + is_indexed, width)
     token_at = _position(next(iter(options.text), token), width, universal, text.name)
     tag_at = _position(options.label or tag, width, universal, text.name)
     report["fields"] = {"tokens": token_at + 1, "tags": tag_at + 1}

@@ -112,6 +112,8 @@ def _spans(value: Any) -> Iterator[tuple[Any, ...]]:
 
 def _trimmed(text: str, start: Any, end: Any, label: Any, quote: Any) -> Entity:
     """The end is exclusive, unless the quoted text shows that it is not."""
+    if float(start) % 1 or float(end) % 1:
+        raise ValueError
     start, end = int(start), int(end)
     if isinstance(label, list):
         (label,) = label

@@ -19,7 +19,7 @@ from pipeline.urls import PathLike
 
 Segmenter = Segment | Callable[[str], Iterable[str]]
 
-_WORD_TAGS = frozenset("BIMES")
+_WORD_ROLES = frozenset("BIES")
 
 
 def score_segmenter(
@@ -56,7 +56,7 @@ def gold_words(batch: pa.RecordBatch) -> pa.Array:
         raise InputError("Gold words must come as tokens. Use --format words, tagged or conll.")
     tags = batch["tags"] if "tags" in batch.schema.names else None
     names = set() if tags is None else set(tags.values.dictionary.to_pylist())
-    if not names or not names <= _WORD_TAGS:
+    if not names or not all(TagScheme.parse(name)[0] in _WORD_ROLES for name in names):
         return batch["tokens"]
     sentences = [
         ["".join(characters[start:end]) for start, end, _ in TagScheme.entities(row)]

@@ -219,3 +219,21 @@ def test_data_without_usable_labels_is_refused(build, bag, save):
         train(build([{"text": "one class", "label": "a"}]))
     with pytest.raises(InputError, match="no class '7'"):
         bag.evaluate(save("a.csv", "text,label\n好吃,7\n"))
+
+
+def test_a_class_that_rests_on_a_stop_word(build):
+    things = "exam match train show class party market concert".split()
+    labels = {"Where": "place", "When": "time", "Who": "person"}
+    rows = [{"text": f"{w} is the {t}?", "label": labels[w]} for w in labels for t in things]
+    model = trainers.train_classifier(build(rows))
+    assert model.predict([f"{word} is the dinner?" for word in labels]) == list(labels.values())
+    with pytest.raises(InputError, match="list or one column"):
+        model.predict({"text": "Who?"})
+
+
+def test_every_row_gets_its_answer_and_its_kept_field(build, reviews, save):
+    model = trainers.train_classifier(build(reviews(60)))
+    path = save("a.jsonl", '{"id": 7, "text": "美味"}\n{"id": 8}\n{"id": 9, "text": "难吃"}\n')
+    answers = list(model.predict_files(path, keep="id"))
+    assert [(a["line"], a["text"]) for a in answers] == [(1, "美味"), (2, ""), (3, "难吃")]
+    assert [(a["id"], a["label"]) for a in answers[::2]] == [("7", "好"), ("9", "坏")]

@@ -9,6 +9,7 @@ import pytest
 from pipeline import SettingError
 from trainers.saved import CHECKPOINT, ModelFolder
 from trainers.training import Learner, Plan, Report, TrainingError, fit
+from trainers.training.record import Record
 
 
 class Killed(Exception):
@@ -74,7 +75,7 @@ def test_a_stale_or_damaged_checkpoint_is_not_resumed(tmp_path, change):
 
 
 def test_patience_stops_early_and_the_best_weights_stay():
-    learner = Scripted(valid=[3.0, 2.0, 2.5, 2.0, 1.0])
+    learner = Scripted(valid=[3.0, 2.0, 2.5, 2.1, 1.0])
     assert len(run(learner, epochs=5, patience=2)) == 4
     assert learner.weight[0] == learner.at_validation[1] != learner.at_validation[3]
 
@@ -123,3 +124,11 @@ def test_metrics_and_plot_hold_the_losses_and_nothing_is_printed(tmp_path, capsy
 def test_a_bad_plan_names_its_setting(bad):
     with pytest.raises(SettingError, match=next(iter(bad))):
         Plan(**{"epochs": 1} | bad)
+
+
+def test_of_equally_good_epochs_the_last_is_kept():
+    record = Record()
+    for error in (0.5, 0.1, 0.1, 0.2):
+        record.end_row(record.epoch + 1, 1.0)
+        record.end_epoch(error)
+    assert (record.best_epoch(), record.epochs_without_gain()) == (3, 2)
