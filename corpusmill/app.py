@@ -9,6 +9,7 @@ from typing import NoReturn
 from typer import Typer
 
 from corpusmill.commands import build, evaluate, generator, stored, supervised, tools, vectors
+from corpusmill.commands.training import speak_once
 
 _STYLE = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 
@@ -28,6 +29,7 @@ app.command()(tools.features)
 app.command()(tools.keywords)
 app.command()(tools.lookup)
 app.add_typer(train, name="train")
+train.callback()(speak_once)
 train.command("word2vec")(vectors.train_word2vec)
 train.command("glove")(vectors.train_glove)
 train.command("generator")(generator.train_generator)

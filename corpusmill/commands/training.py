@@ -1,10 +1,21 @@
 """The options of the training loop, which the neural models' commands share."""
 
+import io
+import logging
+import os
+from contextlib import redirect_stdout
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from corpusmill.options import Workers, option_group
+
+
+def speak_once(context: Context) -> None:
+    """Under `torchrun`, leave notes and results to rank 0. Any rank may report an error."""
+    if "MASTER_ADDR" in os.environ and os.environ.get("RANK", "0") != "0":
+        logging.getLogger("trainers").setLevel(logging.ERROR)
+        context.with_resource(redirect_stdout(io.StringIO()))
 
 
 def loop_option(help: str) -> Any:
@@ -39,13 +50,15 @@ def _training(
         float | None, loop_option("The share of training when the rate rises.")
     ] = None,
     precision: Annotated[
-        str | None, loop_option("auto (the default), float32 or bfloat16.")
+        str | None, loop_option("auto (the default), float32, bfloat16 or float16.")
     ] = None,
     checkpoint_seconds: Annotated[
         float | None, loop_option("The time between checkpoints.")
     ] = None,
     seed: Annotated[int, loop_option("It fixes the result, for one number of workers.")] = 0,
-    device: Annotated[str, loop_option("auto, cpu, cuda or cuda:N.")] = "auto",
+    device: Annotated[
+        str, loop_option("auto (a GPU where there is one), cpu, cuda or cuda:N.")
+    ] = "auto",
     workers: Workers = None,
 ) -> None: ...
 

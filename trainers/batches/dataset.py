@@ -109,7 +109,7 @@ class BatchDataset(IterableDataset[B], Generic[B]):
             loaded = self._load(epoch, group)
             self._loaded = current = (epoch, number), loaded, self._order.batches_of(group, number)
         items = current[2][index]
-        return self._collate(current[1], items[self._share(len(items))], epoch, step)
+        return self._collate(current[1], items[self.share(len(items))], epoch, step)
 
     def __iter__(self) -> Iterator[B]:
         # Not a generator: every worker must count the pass, even if it is never asked for a batch.
@@ -161,7 +161,8 @@ class BatchDataset(IterableDataset[B], Generic[B]):
         self._progress = epoch, min(resume_at, len(self))
         return batch
 
-    def _share(self, count: int) -> slice:
+    def share(self, count: int) -> slice:
+        """This rank's part of a global batch of `count` items."""
         return slice(
             count * self.rank // self.world_size, count * (self.rank + 1) // self.world_size
         )

@@ -50,7 +50,7 @@ class WindowDataset(BatchDataset[WindowBatch]):
         self._steps_per_batch = -(-steps // max(runs_per_lane, 1))
         order = Order(runs_per_lane * batch_size, batch_size, 1, batch_size, seed, shuffle)
         super().__init__(encoded, order, rank, world_size, (length, self._steps_per_batch))
-        self.lanes = self._share(batch_size)
+        self.lanes = self.share(batch_size)
 
     def _load(self, epoch: int, group: Group) -> tuple[np.ndarray, ...]:
         size, order = self._steps_per_batch * self.length, self._order

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from trainers.batches.columns import IGNORE
+from trainers.batches.order import derive_key
 from trainers.batches.windows import WindowBatch, WindowDataset
 from trainers.generator.network import Network
 from trainers.generator.softmax import CandidateSampler
+from trainers.training import Ranks
 from trainers.training.autograd import Optimization, TorchLearner
 
 _HIDDEN_SHARE = 0.25
@@ -28,15 +31,15 @@ class GeneratorLearner(TorchLearner[WindowBatch]):
         settings: Optimization,
         device: torch.device,
         sampler: CandidateSampler,
-        validation: Callable[[], float | None],
+        validation: Callable[[Ranks], float | None],
     ) -> None:
         super().__init__(network, batches, settings, device)
         self.network, self.sampler, self.validation = network, sampler, validation
         self.carried = network.start(batches.lanes.stop - batches.lanes.start)
-        self._rare = torch.from_numpy(batches.vocabulary.counts == 1).nonzero()[:, 0].to(device)
+        self._rare = np.flatnonzero(batches.vocabulary.counts == 1)
 
     def loss(self, batch: WindowBatch) -> tuple[Tensor, int]:
-        shown = self._shown_ids()
+        shown = self._shown_ids(batch)
         scored = batch.targets != IGNORE
         targets = shown[batch.targets[scored]]
         if batch.reset.any():
@@ -49,16 +52,17 @@ class GeneratorLearner(TorchLearner[WindowBatch]):
         return loss, len(targets)
 
     def held_out_loss(self) -> float | None:
-        return self.validation()
+        return self.validation(self.ranks)
 
-    def _shown_ids(self) -> Tensor:
-        """The id to show for each id in this step."""
+    def _shown_ids(self, batch: WindowBatch) -> Tensor:
+        """The id to show for each id in this step, the same on every rank."""
         special = self.batches.special
-        shown = torch.arange(self.batches.id_count, device=self.device)
-        hidden = torch.rand(len(self._rare), device=self.device) < _HIDDEN_SHARE
+        shown = np.arange(self.batches.id_count)
+        key = derive_key(self.settings.seed, "hidden", batch.epoch, batch.step)
+        hidden = np.random.default_rng(key).random(len(self._rare)) < _HIDDEN_SHARE
         shown[self._rare[hidden]] = special.unknown
         shown[special.pad] = special.end
-        return shown
+        return torch.from_numpy(shown).to(self.device)
 
 
 def target_counts(batches: WindowDataset, records: int) -> Tensor:

@@ -21,7 +21,7 @@ from trainers.generator.sampling import Sampling, read_prompt, sample
 from trainers.generator.scoring import log_likelihoods, score_running_text
 from trainers.generator.text import Codec
 from trainers.saved import ModelFolder, SavedModel, pack, read_model
-from trainers.training import Epoch
+from trainers.training import Epoch, Ranks
 from trainers.training.autograd import to_arrays, to_tensors
 from trainers.training.checks import check_positive, pick
 from trainers.training.hardware import seeded
@@ -102,7 +102,7 @@ class Generator:
             records = self.codec.encode_corpus(corpus)
         else:
             records = self.codec.encode_stream(read(*inputs, **reading).batches())
-        score = score_running_text(self.module, records, self.codec.special)
+        score = score_running_text(self.module, records, self.codec.special, Ranks())
         if not score.tokens:
             raise InputError("There is no text to evaluate on.")
         return {

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from trainers.batches.columns import IGNORE, SpecialIds
 from trainers.generator.predictor import Predictor
+from trainers.training import Ranks
 
 _LANES = 32
 _STEPS = 64
@@ -24,21 +25,22 @@ class Score(NamedTuple):
 
 
 def score_running_text(
-    model: Predictor, records: Iterable[np.ndarray], special: SpecialIds
+    model: Predictor, records: Iterable[np.ndarray], special: SpecialIds, ranks: Ranks
 ) -> Score:
     """Score records as one text, as training reads them. Each ends with its end mark.
 
     To fill many lanes, the text is cut into runs of whole records, each read from a fresh state.
     """
     total, tokens, ends, unknown = 0.0, 0, 0, 0
-    runs = _runs(records)
+    runs = ranks.share(_runs(records))
     while group := list(islice(runs, _LANES)):
         total += log_likelihoods(model, group, special.end).sum()
         ids = np.concatenate(group)
         tokens += len(ids)
         ends += int((ids == special.end).sum())
         unknown += int((ids == special.unknown).sum())
-    return Score(float(-total / max(tokens, 1)), tokens, ends, unknown)
+    total, *counts = ranks.sum(float(total), tokens, ends, unknown)
+    return Score(-total / max(counts[0], 1), *map(int, counts))
 
 
 def log_likelihoods(model: Predictor, sequences: Sequence[np.ndarray], end: int) -> np.ndarray:

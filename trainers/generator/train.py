@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,7 @@ from trainers.generator.predictor import Predictor
 from trainers.generator.scoring import score_running_text
 from trainers.generator.softmax import CandidateSampler
 from trainers.generator.text import COLUMNS, Codec
-from trainers.saved import ModelFolder
-from trainers.training import Epoch, Plan, fit
+from trainers.training import Epoch, Plan, Ranks, RunFolder, fit
 from trainers.training.autograd import Optimization
 from trainers.training.checks import check_choice, check_not_negative, check_positive, pick
 from trainers.training.hardware import choose_device, memory_errors, seeded, threads
@@ -82,7 +82,7 @@ def train_generator(
     if arch != "ngram":
         pick(Plan, settings), pick(Optimization, settings)  # A wrong setting leaves no folder.
     sizes = [name for name in _SIZES if name in settings]
-    with ModelFolder(out) as folder, threads(workers), memory_errors(*sizes):
+    with RunFolder(out, alone=arch == "ngram") as folder, threads(workers), memory_errors(*sizes):
         if saved := folder.finished(KIND, identity):
             return Generator.from_saved(saved, functions)
         if arch == "ngram":
@@ -132,10 +132,11 @@ class _Data:
         )
         return cls(train, held_out, Codec(unit, vocabulary, corpus.tokenizer(functions)), tokens)
 
-    def loss(self, module: Predictor, corpus: Corpus | None) -> float | None:
+    def loss(self, module: Predictor, corpus: Corpus | None, ranks: Ranks) -> float | None:
         if corpus is None:
             return None
-        return score_running_text(module, self.codec.encode_corpus(corpus), self.codec.special).loss
+        records = self.codec.encode_corpus(corpus)
+        return score_running_text(module, records, self.codec.special, ranks).loss
 
 
 def _count_ngrams(data: _Data, order: int) -> tuple[Predictor, list[Epoch]]:
@@ -150,9 +151,9 @@ def _count_ngrams(data: _Data, order: int) -> tuple[Predictor, list[Epoch]]:
     batches = map(codec.encode_batch, data.train.batches([COLUMNS[codec.unit]]))
     ids = np.concatenate([[codec.special.end], *batches], dtype=np.int32)
     module = KneserNey.count(ids, codec.special.end + 1, order)
-    training = data.loss(module, data.train)
+    training, valid = (data.loss(module, each, Ranks()) for each in (data.train, data.valid))
     assert training is not None
-    return module, [Epoch(1, training, data.loss(module, data.valid), time.monotonic() - started)]
+    return module, [Epoch(1, training, valid, time.monotonic() - started)]
 
 
 def _make_learner(
@@ -172,8 +173,8 @@ def _make_learner(
     network.bias.data = (counts / counts.sum()).log()  # It starts as the unigram model.
     if vectors is not None:
         start_from(vectors, vocabulary, network.embedding.weight.data)
-    sampler = CandidateSampler(counts.to(device), samples, lanes * window)
+    own_targets = lanes * window // batches.world_size
+    sampler = CandidateSampler(counts.to(device), samples, own_targets)
     model = with_cache(network, settings["cache"])
-    return GeneratorLearner(
-        network, batches, optimization, device, sampler, lambda: data.loss(model, data.valid)
-    )
+    validation = partial(data.loss, model, data.valid)
+    return GeneratorLearner(network, batches, optimization, device, sampler, validation)

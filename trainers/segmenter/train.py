@@ -9,7 +9,6 @@ from pipeline import (
     Tokenizer,
     score_segmenter,
 )
-from trainers.saved import ModelFolder
 from trainers.segmenter.gold import checked_gold
 from trainers.segmenter.learner import SegmenterLearner
 from trainers.segmenter.model import Segmenter
@@ -20,7 +19,7 @@ from trainers.supervised.settings import (
     loop_defaults,
     run_identity,
 )
-from trainers.training import Plan, fit
+from trainers.training import Plan, RunFolder, fit
 from trainers.training.checks import check_positive, check_share, pick, with_defaults
 from trainers.training.holdout import hold_out, open_corpus
 
@@ -56,7 +55,7 @@ def train_segmenter(
         return 1 - score_segmenter(Segment("trained", model=weights.to_text()), held_out)["f1"]
 
     identity = run_identity(train, held_out, settings)
-    with ModelFolder(out) as folder:
+    with RunFolder(out, alone=True) as folder:
         if saved := folder.finished(Segmenter.KIND, identity):
             return Segmenter.from_saved(saved)
         learner = SegmenterLearner(train, rate, dropout, settings["seed"], error)

@@ -3,19 +3,24 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from trainers.batches.dataset import Batch, BatchDataset
+from trainers.batches.prefetch import batches_on
 from trainers.saved import Arrays
 from trainers.training.checkpoint import prefixed, section
 from trainers.training.checks import check_choice, check_not_negative, check_positive
-from trainers.training.hardware import has_bfloat16, seeded
-from trainers.training.learner import Learner, Rate, Report
+from trainers.training.hardware import PRECISIONS, choose_precision, current, seeded
+from trainers.training.learner import Learner, Rate, Report, TrainingError
+from trainers.training.ranks import Ranks
+from trainers.training.replicas import replicate
 
 B = TypeVar("B", bound=Batch)
 
@@ -43,7 +48,7 @@ class Optimization:
 
     def __post_init__(self) -> None:
         check_choice("optimizer", self.optimizer, _OPTIMIZERS)
-        check_choice("precision", self.precision, ("auto", "float32", "bfloat16"))
+        check_choice("precision", self.precision, PRECISIONS)
         check_positive(learning_rate=self.learning_rate, embedding_boost=self.embedding_boost)
         check_not_negative(weight_decay=self.weight_decay, clip=self.clip, seed=self.seed)
 
@@ -51,8 +56,12 @@ class Optimization:
 class TorchLearner(Learner, Generic[B]):
     """A subclass gives `loss`, and `held_out_loss` if it can validate.
 
-    What it keeps in `carried` from one step to the next goes into checkpoints.
+    What it keeps in `carried` from one step to the next, a row for each lane, goes into
+    checkpoints. A step's loss is the sum over all ranks' examples, divided by their number or,
+    if it is set, by `usual_count`.
     """
+
+    usual_count: int | None = None
 
     def __init__(
         self,
@@ -66,31 +75,63 @@ class TorchLearner(Learner, Generic[B]):
         self.steps_per_epoch = len(batches)
         self.carried: list[Tensor] = []
         self.optimizer = _optimizer(model, settings)
-        is_auto = settings.precision == "auto"
-        self._bfloat16 = has_bfloat16(device) if is_auto else settings.precision == "bfloat16"
+        self._precision = choose_precision(settings.precision, device)
+        # On a GPU, cuDNN may run recurrent layers in float16 even when bfloat16 is asked for.
+        is_mixed_on_gpu = device.type == "cuda" and self._precision != torch.float32
+        is_scaled = is_mixed_on_gpu or self._precision == torch.float16
+        self._scaler = torch.amp.GradScaler(device.type, enabled=is_scaled)
 
     @abstractmethod
     def loss(self, batch: B) -> tuple[Tensor, int]:
-        """The batch's mean loss, and the number of examples in it."""
+        """The mean loss of this rank's slice, which is never empty, and its number of examples."""
 
     def held_out_loss(self) -> float | None:
+        """Rank 0's answer counts. To split the work, use `ranks.share` and `ranks.sum`."""
         return None
+
+    @contextmanager
+    def shared(self, ranks: Ranks) -> Iterator[None]:
+        if self.batches.world_size != ranks.size:
+            raise TrainingError(
+                f"The batches are cut for {self.batches.world_size} ranks, but {ranks.size} would "
+                "train. Make the dataset within a RunFolder, and give that folder to fit."
+            )
+        with current(self.device):
+            self.ranks = ranks
+            self._replicated = replicate(self.model, self.loss, ranks, self.device)
+            try:
+                yield
+            finally:
+                del self.ranks, self._replicated
 
     def train(self, epoch: int, start: int, rate: Rate) -> Iterator[Report]:
         self.model.train()
-        for step in range(start, self.steps_per_epoch):
-            batch = self.batches.batch(epoch, step).to(self.device)
-            with torch.enable_grad(), seeded(self.device, self.settings.seed, epoch, step):
-                with self._autocast():
-                    loss, count = self.loss(batch)
-                loss.backward()
-            if self.settings.clip:
-                nn.utils.clip_grad_norm_(self.model.parameters(), self.settings.clip, foreach=True)
-            for group in self.optimizer.param_groups:
-                group["lr"] = group["peak"] * rate(step)
-            self.optimizer.step()
-            self.optimizer.zero_grad()
-            yield Report(1, loss.item() * count, count)
+        with closing(batches_on(self.device, self.batches, epoch, start)) as batches:
+            for batch in batches:
+                yield self._step(batch, rate(batch.step))
+
+    def _step(self, batch: B, rate: float) -> Report:
+        key = self.settings.seed, batch.epoch, batch.step, self.ranks.rank
+        with torch.enable_grad(), seeded(self.device, *key):
+            with self._autocast():
+                loss, count = self._replicated(batch)
+            (total,) = self.ranks.sum(count)
+            # The ranks' gradients are averaged, so each is weighted by its share of the examples.
+            weight = self.ranks.size * count / (self.usual_count or max(total, 1))
+            self._scaler.scale(loss.float() * weight).backward()
+        if total:
+            self._update(rate)
+        return Report(1, loss.item() * count, count)
+
+    def _update(self, rate: float) -> None:
+        self._scaler.unscale_(self.optimizer)
+        if self.settings.clip:
+            nn.utils.clip_grad_norm_(self.model.parameters(), self.settings.clip, foreach=True)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * rate
+        self._scaler.step(self.optimizer)
+        self._scaler.update()
+        self.optimizer.zero_grad()
 
     def validate(self) -> float | None:
         self.model.eval()
@@ -109,11 +150,16 @@ class TorchLearner(Learner, Generic[B]):
             for parameter, tensors in self.optimizer.state_dict()["state"].items()
             for name, tensor in tensors.items()
         }
-        carried = {str(place): tensor for place, tensor in enumerate(self.carried)}
+        by_rank = self.ranks.gather([part.numpy(force=True) for part in self.carried])
+        carried = {
+            str(n): np.concatenate(parts) for n, parts in enumerate(zip(*by_rank, strict=True))
+        }
+        scaling = {name: np.array(value) for name, value in self._scaler.state_dict().items()}
         return (
             prefixed("model", self.weights())
             | prefixed("optimizer", to_arrays(moments))
-            | prefixed("carried", to_arrays(carried))
+            | prefixed("carried", carried)
+            | prefixed("scaling", scaling)
         )
 
     def restore(self, state: Arrays) -> None:
@@ -124,10 +170,14 @@ class TorchLearner(Learner, Generic[B]):
             moments[int(parameter)][name] = tensor
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         carried = to_tensors(section("carried", state))
-        self.carried = [carried[str(place)].to(self.device) for place in range(len(carried))]
+        parts = (carried[str(n)] for n in range(len(carried)))
+        self.carried = [part[self.batches.share(len(part))].to(self.device) for part in parts]
+        if scaling := section("scaling", state):
+            self._scaler.load_state_dict({name: array.item() for name, array in scaling.items()})
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)
+        is_mixed = self._precision != torch.float32
+        return torch.autocast(self.device.type, self._precision if is_mixed else None, is_mixed)
 
 
 def _optimizer(model: nn.Module, settings: Optimization) -> torch.optim.Optimizer:

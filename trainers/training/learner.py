@@ -2,17 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
+from pipeline import CorpusmillError
 from trainers.saved import Arrays
+from trainers.training.ranks import Ranks
 
 Rate = Callable[[int], float]
 """The share of the peak learning rate to use at a step of the current epoch."""
 
 
+class TrainingError(CorpusmillError):
+    """Training cannot reach a usable model."""
+
+
 @dataclass(frozen=True)
 class Report:
-    """The work since the last report: `loss` is the sum over `count` examples."""
+    """This rank's work since the last report: `loss` is the sum over `count` examples."""
 
     steps: int
     loss: float
@@ -23,6 +30,13 @@ class Learner(ABC):
     """A model with its batches and its way of updating, by autograd or by a compiled kernel."""
 
     steps_per_epoch: int
+    ranks = Ranks()
+
+    def shared(self, ranks: Ranks) -> AbstractContextManager[None]:
+        """Within this, train together with `ranks`. All of them call each method in turn."""
+        if ranks.size > 1:
+            raise TrainingError("This learner trains in one process. Use RunFolder(alone=True).")
+        return nullcontext()
 
     @abstractmethod
     def train(self, epoch: int, start: int, rate: Rate) -> Iterator[Report]:

@@ -3,19 +3,19 @@
 import json
 import logging
 import math
-import sys
 import time
 from dataclasses import asdict
 from typing import Any
 
 from tqdm import tqdm
 
-from pipeline import CorpusmillError
 from trainers.saved import Arrays, ModelFolder
 from trainers.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from trainers.training.learner import Learner
+from trainers.training.folder import RunFolder
+from trainers.training.learner import Learner, Report, TrainingError
 from trainers.training.plan import Plan
 from trainers.training.plot import loss_plot
+from trainers.training.ranks import Ranks
 from trainers.training.record import Epoch, Record
 
 log = logging.getLogger("trainers")
@@ -30,10 +30,6 @@ _BAR: dict[str, Any] = {
 }
 
 
-class TrainingError(CorpusmillError):
-    """Training cannot reach a usable model."""
-
-
 def fit(
     learner: Learner, plan: Plan, folder: ModelFolder, identity: Any, progress: bool = False
 ) -> list[Epoch]:
@@ -42,26 +38,27 @@ def fit(
     `identity` is JSON that names the data and the settings. If `folder` has a checkpoint of the
     same identity and plan, training resumes from there.
     """
-    distributed = sys.modules.get("torch.distributed")
-    is_joined = distributed and distributed.is_available() and distributed.is_initialized()
-    if distributed and is_joined and distributed.get_world_size() > 1:
-        # Each rank would learn from its own slice of the batches alone.
-        raise TrainingError("The trainers run in one process. Leave the process group first.")
-    return _Run(learner, plan, folder, identity).finish(progress)
+    ranks = folder.ranks if isinstance(folder, RunFolder) else Ranks()
+    with learner.shared(ranks):
+        return _Run(learner, plan, folder, identity).finish(progress and not ranks.rank)
 
 
 class _Run:
+    """Every decision rests on `record`, which is the same on all ranks."""
+
     def __init__(self, learner: Learner, plan: Plan, folder: ModelFolder, identity: Any) -> None:
         self.learner, self.plan, self.folder = learner, plan, folder
         self.identity = [identity, asdict(plan) | {"checkpoint_seconds": None}]
         self.record = Record()
         self.best: Arrays = {}
-        if checkpoint := read_checkpoint(folder, self.identity):
+        self.ranks = learner.ranks
+        self.is_kept = self.ranks.first(folder.path is not None)
+        if checkpoint := self.ranks.first(read_checkpoint(folder, self.identity)):
             self.record, state, self.best = checkpoint
             learner.restore(state)
             log.info("Resuming at step %d of epoch %d.", self.record.step, self.record.epoch + 1)
-        self.checkpointed = time.monotonic()
-        self.started = self.checkpointed - self.record.seconds
+        self.checkpointed = self.record.seconds
+        self.started = time.monotonic() - self.record.seconds
 
     def finish(self, progress: bool) -> list[Epoch]:
         record = self.record
@@ -81,8 +78,8 @@ class _Run:
         record = self.record
         bar.set_description_str(f"epoch {record.epoch + 1}/{self.plan.epochs}", refresh=False)
         for report in self.learner.train(record.epoch, record.step, self._rate):
-            record.add(report)
-            record.seconds = time.monotonic() - self.started
+            loss, count, record.seconds = self.ranks.sum(report.loss, report.count, self._clock())
+            record.add(Report(report.steps, loss, int(count)))
             self._check_loss(record.recent_loss)
             done = self._done()
             bar.set_postfix_str(f"loss {record.recent_loss:.3f}", refresh=False)
@@ -92,15 +89,14 @@ class _Run:
             is_row_due = done * _ROWS >= len(record.rows) - record.epoch + 1
             if is_row_due and record.step < self.learner.steps_per_epoch:
                 record.end_row(self._epochs(record.step), self.plan.rate(done))
-            if time.monotonic() - self.checkpointed >= self.plan.checkpoint_seconds:
+            if self.is_kept and record.seconds - self.checkpointed >= self.plan.checkpoint_seconds:
                 self._checkpoint()
 
     def _end_epoch(self, bar: tqdm) -> None:
         record = self.record
-        valid_loss = self.learner.validate()
+        valid_loss, record.seconds = self.ranks.first((self.learner.validate(), self._clock()))
         if valid_loss is not None and not math.isfinite(valid_loss):
             self._check_loss(valid_loss)
-        record.seconds = time.monotonic() - self.started
         record.end_row(self._epochs(record.step), self.plan.rate(self._done()))
         record.end_epoch(valid_loss)
         if record.best_epoch() == record.epoch:
@@ -132,11 +128,15 @@ class _Run:
             )
 
     def _checkpoint(self) -> None:
-        if self.folder.path is not None:
-            checkpoint = Checkpoint(self.record, self.learner.state(), self.best)
+        checkpoint = Checkpoint(self.record, self.learner.state(), self.best)
+        if not self.ranks.rank:
             write_checkpoint(self.folder, self.identity, checkpoint)
             self._write_metrics()
-        self.checkpointed = time.monotonic()
+        self.checkpointed = self.ranks.first(self._clock())
+
+    def _clock(self) -> float:
+        """The seconds of training on rank 0. The other ranks' clocks do not count."""
+        return 0.0 if self.ranks.rank else time.monotonic() - self.started
 
     def _write_metrics(self) -> None:
         if rows := self.record.rows:

@@ -12,8 +12,7 @@ import numpy as np
 from pipeline import Corpus, inline, kernel
 from trainers.batches.columns import EncodedColumn
 from trainers.batches.order import Order
-from trainers.saved import ModelFolder
-from trainers.training import Plan, Rate, Report, TrainingError, fit
+from trainers.training import Plan, Rate, Report, RunFolder, TrainingError, fit
 from trainers.training.checks import check_positive
 from trainers.training.holdout import open_corpus
 from trainers.vectors.cooccurrence import CELL, Spill, count_pairs
@@ -49,7 +48,7 @@ def train_glove(
     """Train GloVe vectors, and save them in the folder `out`. `options` are `GloveSettings`."""
     corpus, settings = open_corpus(corpus), GloveSettings(**options)
     vocabulary, identity = settings.vocabulary(corpus), settings.identity(corpus)
-    with ModelFolder(out) as folder, closing(Spill(CELL, folder.path)) as cells:
+    with RunFolder(out, alone=True) as folder, closing(Spill(CELL, folder.path)) as cells:
         if model := WordVectors.finished(folder, identity, workers):
             return model
         log.info("Counting the neighbours of %s words.", f"{len(vocabulary):,}")

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline import Corpus, SettingError, Vocabulary
-from trainers.saved import ModelFolder
-from trainers.training import Plan, TrainingError, fit
+from trainers.training import Plan, RunFolder, TrainingError, fit
 from trainers.training.holdout import open_corpus
 from trainers.vectors.learner import NOTHING_TO_LEARN
 from trainers.vectors.model import WordVectors
@@ -50,7 +49,7 @@ def train_word2vec(
         None if valid is None else valid.identity,
         None if earlier is None else earlier.identity,
     ]
-    with ModelFolder(out) as folder:
+    with RunFolder(out, alone=True) as folder:
         if model := WordVectors.finished(folder, identity, workers):
             return model
         subwords = Subwords.learn(vocabulary.words, settings.ngrams) if settings.subwords else None
