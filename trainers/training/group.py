@@ -64,7 +64,6 @@ class Group(Ranks):
     def close(self) -> None:
         while self._groups:
             distributed.destroy_process_group(self._groups.pop())
-        gc.collect()  # The sockets close with the last reference, which may lie in a cycle.
 
 
 @contextmanager
@@ -76,7 +75,9 @@ def join() -> Iterator[Group]:
             group.sum(0)  # No rank goes on before the model is saved.
         except Exception as error:
             cause = _first_failure(group, error)
-            traceback.clear_frames(error.__traceback__)  # They would keep the groups open.
+            # The sockets close with the last reference to their group.
+            traceback.clear_frames(error.__traceback__)
+            gc.collect()
             if cause and isinstance(error, _LostRankError | RuntimeError):
                 raise TrainingError(cause) from error
             raise
