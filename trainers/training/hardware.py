@@ -37,6 +37,8 @@ def current(device: torch.device) -> AbstractContextManager[object]:
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:
     """The type to multiply in. `auto` is one that the hardware has, as emulation is slow."""
+    if name == "float16" and device.type == "cpu":
+        raise SettingError("float16 needs a GPU. On a CPU, use auto, float32 or bfloat16.")
     if name != "auto":
         return getattr(torch, name)
     if device.type == "cuda":

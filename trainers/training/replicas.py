@@ -38,6 +38,6 @@ def replicate(model: nn.Module, loss: Loss, ranks: Ranks, device: torch.device) 
     return DistributedDataParallel(
         objective,
         process_group=ranks.gradient_group(device),
-        broadcast_buffers=False,
+        forward_sync_buffers=False,
         find_unused_parameters=True,
     )

@@ -27,6 +27,7 @@ JOBS = {
     "one lane": ("train_generator", "text", WINDOWS | {"batch_size": 1, "window": 64}),
     "classifier": ("train_classifier", "text", PLAIN | {"arch": "gru", "batch_size": 5}),
     "tagger": ("train_tagger", "tagged", PLAIN | {"batch_size": 5}),
+    "translator": ("train_translator", "pairs", PLAIN | {"batch_size": 5}),
     "bag": ("train_classifier", "text", {"epochs": 2}),
     "ngram": ("train_generator", "text", {"arch": "ngram"}),
 }

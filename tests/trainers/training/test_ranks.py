@@ -34,9 +34,14 @@ def write_corpora(root):
     def tagged(words):
         return {"text": " ".join(words), "tokens": words, "tags": [word[0] for word in words]}
 
+    def paired(words):
+        return {"text": " ".join(words), "target": " ".join(reversed(words)).upper()}
+
     for name, record, count, longest in [
         ("text", labelled, 21, 20),
         ("text-valid", labelled, 200, 90),  # Three runs of text, for two ranks.
+        ("pairs", paired, 21, 6),
+        ("pairs-valid", paired, 5, 6),
         ("tagged", tagged, 21, 9),
         ("tagged-valid", tagged, 11, 9),
     ]:
