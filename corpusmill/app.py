@@ -8,7 +8,16 @@ from typing import NoReturn
 
 from typer import Typer
 
-from corpusmill.commands import build, evaluate, generator, stored, supervised, tools, vectors
+from corpusmill.commands import (
+    build,
+    evaluate,
+    generator,
+    predict,
+    stored,
+    supervised,
+    tools,
+    vectors,
+)
 from corpusmill.commands.training import speak_once
 
 _STYLE = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -37,7 +46,7 @@ train.command("classifier")(supervised.train_classifier)
 train.command("tagger")(supervised.train_tagger)
 train.command("segmenter")(supervised.train_segmenter)
 app.command()(evaluate.evaluate)
-app.command()(supervised.predict)
+app.command()(predict.predict)
 app.command()(vectors.similar)
 app.command()(vectors.analogy)
 app.command()(vectors.similarity)

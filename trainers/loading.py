@@ -1,12 +1,16 @@
-"""Opens a saved model of any kind."""
+"""Opens a model of any kind: one that we saved, or a ready one from Hugging Face."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from pipeline import locate
 from trainers.saved import ModelError, read_model
 
+CONFIG = "config.json"
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _KINDS = {
     "classifier": "trainers.classifier.model:Classifier",
     "generator": "trainers.generator.model:Generator",
@@ -16,12 +20,27 @@ _KINDS = {
 }
 
 
-def load(path: str | Path, functions: Sequence[Any] = ()) -> Any:
-    """The model in folder `path`.
+def load(path: str | Path, functions: Sequence[Any] = (), *, kind: str | None = None) -> Any:
+    """The model in folder `path`, or the one that a string `owner/name` names on Hugging Face.
 
     `functions` are the `Map` stages that changed the text of its corpus, if there were any.
+    With `kind`, a model of any other kind is refused.
     """
-    saved = read_model(path)
+    folder = locate(path)
+    is_theirs = isinstance(folder, Path) and (folder / CONFIG).is_file()
+    if is_hub_name(path) or (is_theirs and not (folder / "model.json").is_file()):
+        from trainers.pretrained.ready import load_ready
+
+        return load_ready(path, kind)
+    saved = read_model(path, kind)
     if saved.kind not in _KINDS:
         raise ModelError(f"{path} holds a '{saved.kind}' model, which needs a newer corpusmill.")
     return resolve_name(_KINDS[saved.kind]).from_saved(saved, functions)
+
+
+def is_hub_name(name: str | Path, needs_owner: bool = True) -> bool:
+    """Not if it starts in a folder that is here: build/clasifier is a slip, and stays private."""
+    match = _HUB_NAME.fullmatch(name) if isinstance(name, str) else None
+    if match is None or (needs_owner and not match[1]):
+        return False
+    return not Path(match[1] or name).exists()

@@ -11,7 +11,9 @@ from corpusmill.commands.training import loop_option, with_training
 from corpusmill.options import AsJson, Inputs, option_group, with_reading
 from corpusmill.output import show, shown
 
-Model = Annotated[str, Argument(metavar="MODEL", help="A folder from `train generator`.")]
+Model = Annotated[
+    str, Argument(metavar="MODEL", help="A folder from `train generator`, or a Hugging Face name.")
+]
 Prompt = Annotated[str, Option(help="The text to continue.")]
 
 
@@ -85,7 +87,7 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Write text with a language model."""
-    texts = trainers.Generator.load(model).generate_batch([prompt] * count, **sampling)
+    texts = _load(model).generate_batch([prompt] * count, **sampling)
     if as_json:
         show(texts, as_json)
     else:
@@ -99,7 +101,7 @@ def next_words(
     as_json: AsJson = False,
 ) -> None:
     """List the likeliest next words or characters."""
-    likeliest = trainers.Generator.load(model).next_words(prompt, top)
+    likeliest = _load(model).next_words(prompt, top)
     if as_json:
         show([{"word": word, "probability": chance} for word, chance in likeliest], as_json)
     else:
@@ -111,5 +113,9 @@ def next_words(
 @with_reading
 def score(model: Model, inputs: Inputs, reading: dict[str, Any]) -> None:
     """Print every record's perplexity, as JSON Lines."""
-    for record in trainers.Generator.load(model).score(*inputs, **reading):
+    for record in _load(model).score(*inputs, **reading):
         print(json.dumps(record, ensure_ascii=False))
+
+
+def _load(model: str) -> "trainers.Generator":
+    return trainers.load(model, kind="generator")

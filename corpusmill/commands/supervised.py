@@ -1,14 +1,12 @@
-"""Commands that train classifiers, taggers and segmenters, and use them."""
+"""Commands that train classifiers, taggers and segmenters."""
 
-import sys
-from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 import trainers
 from corpusmill.commands.training import with_training
-from corpusmill.options import AsJson, Inputs, Workers, option_group, with_reading
+from corpusmill.options import AsJson, Workers, option_group
 from corpusmill.output import show, shown
 
 if TYPE_CHECKING:
@@ -27,11 +25,20 @@ def _network(
     layers: Annotated[int | None, Option(help="How many layers to stack.")] = None,
     dropout: Dropout = None,
     word_dropout: Annotated[float | None, Option(help="The share of tokens to hide.")] = None,
+    pretrained: Annotated[
+        str | None, Option(metavar="NAME", help="Fine-tune this Hugging Face encoder, or folder.")
+    ] = None,
+    frozen_layers: Annotated[
+        int | None, Option(help="How many of its lowest layers stay as they are.")
+    ] = None,
+    max_length: Annotated[int | None, Option(help="Tokens that a network reads at once.")] = None,
 ) -> None: ...
 
 
 def _classifier(
-    arch: Annotated[str, Option(help="bag, rnn, lstm, gru or transformer.")] = "bag",
+    arch: Annotated[
+        str | None, Option(help="bag (the default), rnn, lstm, gru or transformer.")
+    ] = None,
     unit: Annotated[str | None, Option(help="word or char. [default: by the language]")] = None,
     class_weights: Annotated[
         str | None, Option(help="balanced, or weights such as spam=3,ham=1.")
@@ -39,7 +46,6 @@ def _classifier(
     ngrams: Annotated[int | None, Option(help="The most words in a bag's feature.")] = None,
     char_ngrams: Annotated[int | None, Option(help="The most characters in one.")] = None,
     heads: Annotated[int | None, Option(help="A transformer's attention heads.")] = None,
-    max_length: Annotated[int | None, Option(help="Tokens that a network reads.")] = None,
 ) -> None: ...
 
 
@@ -97,45 +103,6 @@ def train_segmenter(
     """Learn to cut Chinese from gold words. Use the result as `build --segmenter MODEL`."""
     model = trainers.train_segmenter(corpus, out, progress=True, **settings)
     _summarize(model, out, {}, "f1", as_json)
-
-
-@with_reading
-def predict(
-    model: Annotated[str, Argument(metavar="MODEL", help="A classifier, tagger or segmenter.")],
-    inputs: Inputs,
-    reading: dict[str, Any],
-    as_json: AsJson = False,
-) -> None:
-    """Print a model's answer for every record, in order, as JSON Lines."""
-    import orjson
-
-    if not hasattr(loaded := trainers.load(model), "predict_files"):
-        raise trainers.ModelError(f"{model} is no classifier, tagger or segmenter.")
-    answers = loaded.predict_files(*inputs, **reading)
-    if as_json:
-        return show(list(answers), as_json)
-    while some := list(islice(answers, 1000)):
-        sys.stdout.write(b"\n".join(map(orjson.dumps, some)).decode() + "\n")
-
-
-def show_scores(scores: dict[str, Any], as_json: bool) -> None:
-    """What `evaluate` found, with tables for its classes and errors."""
-    if as_json or "classes" not in scores:
-        return show(scores, as_json)
-    show({key: value for key, value in scores.items() if not isinstance(value, dict | list)})
-    print(f"\n{'precision':>9}{'recall':>9}{'f1':>9}{'support':>9}  class")
-    for name, row in scores["classes"].items():
-        shares = "".join(f"{row[key]:>9.4f}" for key in ("precision", "recall", "f1"))
-        print(f"{shares}{row['support']:>9,}  {_printable(name)}")
-    if errors := scores.get("worst_errors"):
-        print("\nThe most confident errors:")
-    for error in errors or ():
-        place = "{source}:{line}  {label}, taken for {predicted} ({probability:.3f})  {text}"
-        print(_printable(place.format(**error)))
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _parse_weights(text: str) -> dict[str, float]:

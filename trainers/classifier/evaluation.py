@@ -15,9 +15,12 @@ _SHOWN_CHARACTERS = 200
 
 
 class Evaluation:
-    """`classes` has the training counts, and `trained_on` the training texts' fingerprints."""
+    """`classes` has the training counts, and `trained_on` the training texts' fingerprints.
 
-    def __init__(self, classes: Vocabulary, trained_on: np.ndarray, errors: int) -> None:
+    Neither is known of a model that was trained elsewhere.
+    """
+
+    def __init__(self, classes: Vocabulary, trained_on: np.ndarray | None, errors: int) -> None:
         self._classes, self._trained_on, self._errors = classes, trained_on, errors
         self._pairs = Counter[tuple[str, str]]()
         self._worst: list[dict[str, Any]] = []
@@ -32,12 +35,11 @@ class Evaluation:
         self._pairs.update(zip(batch["label"].to_pylist(), names, strict=True))
         is_right = self._classes.lookup(batch["label"]) == answers
 
-        prints = fingerprints(normalised)[has_label]
-        was_seen = (
-            self._trained_on.take(self._trained_on.searchsorted(prints), mode="clip") == prints
-        )
-        self._overlap += int(was_seen.sum())
-        self._overlap_right += int((was_seen & is_right).sum())
+        if (known := self._trained_on) is not None:
+            prints = fingerprints(normalised)[has_label]
+            was_seen = known.take(known.searchsorted(prints), mode="clip") == prints
+            self._overlap += int(was_seen.sum())
+            self._overlap_right += int((was_seen & is_right).sum())
 
         wrong = np.flatnonzero(~is_right)
         for row in wrong[np.argsort(-chances[wrong].max(axis=1), kind="stable")[: self._errors]]:
@@ -51,15 +53,13 @@ class Evaluation:
         tally.add_pairs(self._pairs)
         self._check_labels(tally.gold)
         records, right, classes = tally.gold.total(), tally.right.total(), tally.by_class()
-        commonest = self._classes.words[int(self._classes.counts.argmax())]
-        scores: dict[str, Any] = {
-            "accuracy": right / records,
-            "macro_f1": tally.macro_f1(),
-            "majority_baseline": tally.gold[commonest] / records,
-            "records": records,
-            "unlabelled": self._unlabelled,
-            "training_overlap": self._overlap,
-        }
+        scores: dict[str, Any] = {"accuracy": right / records, "macro_f1": tally.macro_f1()}
+        sizes = {"records": records, "unlabelled": self._unlabelled}
+        if self._trained_on is not None:
+            commonest = self._classes.words[int(self._classes.counts.argmax())]
+            scores["majority_baseline"] = tally.gold[commonest] / records
+            sizes["training_overlap"] = self._overlap
+        scores |= sizes
         if 0 < self._overlap < records:
             unseen = (right - self._overlap_right) / (records - self._overlap)
             scores["accuracy_without_overlap"] = unseen
@@ -77,6 +77,6 @@ class Evaluation:
             f"It has: {', '.join(self._classes.words[:30])}."
         )
         if len(unknown) == len(gold):
-            raise InputError(f"{message} Check --label.")
+            raise InputError(f"{message} Check --label, or rename them with --classes.")
         if unknown:
             warnings.warn(f"{message} Such records count as errors.", CorpusWarning, stacklevel=4)

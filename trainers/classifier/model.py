@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from pkgutil import resolve_name
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +19,27 @@ from trainers.supervised.tokens import as_texts
 from trainers.training import Epoch
 from trainers.training.checks import check_not_negative
 
-if TYPE_CHECKING:
-    from trainers.classifier.network import Reader
-
 _BYTES_AT_ONCE = 256 << 10
+# By name, as all but the bag import torch.
+_SCORERS = {
+    "bag": "trainers.classifier.bag:Bag",
+    "pretrained": "trainers.pretrained.classifier:PieceReader",
+}
+_NETWORK = "trainers.classifier.network:Reader"
+
+
+class Scorer(Protocol):
+    """The part of a classifier that learns. It needs `column` of the prepared records."""
+
+    @property
+    def column(self) -> str: ...
+
+    @property
+    def module(self) -> Any: ...
+
+    def scores(self, batch: pa.RecordBatch) -> np.ndarray: ...
+
+    def contents(self) -> tuple[Arrays, dict[str, Any]]: ...
 
 
 class Classifier(Supervised):
@@ -31,9 +49,9 @@ class Classifier(Supervised):
 
     def __init__(
         self,
-        scorer: "Bag | Reader",
+        scorer: Scorer,
         classes: Vocabulary,
-        trained_on: np.ndarray,
+        trained_on: np.ndarray | None,
         tokenizer: Tokenizer,
         settings: dict[str, Any],
         history: Sequence[Epoch] = (),
@@ -49,6 +67,15 @@ class Classifier(Supervised):
     def probabilities(self, texts: Any) -> np.ndarray:
         """A row for each text, with a column for each of `labels`."""
         return one_or_many(texts, lambda many: _softmax(self._scores(many)))
+
+    def renamed(self, labels: Sequence[str]) -> Self:
+        """The same model, with these names for its `labels`."""
+        if not len(labels) == len(set(labels)) == len(self.labels):
+            known = ", ".join(self.labels[:30])
+            raise SettingError(f"Give a name of its own to each class, in this order: {known}.")
+        classes = Vocabulary(list(map(str, labels)), self._classes.counts)
+        rest = self._trained_on, self.tokenizer, self.settings, self.history
+        return type(self)(self.scorer, classes, *rest)
 
     def evaluate(
         self, *inputs: Source, plot: str | Path | None = None, errors: int = 10, **reading: Any
@@ -98,15 +125,15 @@ class Classifier(Supervised):
 
     def _contents(self) -> tuple[Arrays, dict[str, Any]]:
         arrays, documents = self.scorer.contents()
+        assert self._trained_on is not None
         labels = self._classes.to_json()
         return arrays | {"trained_on": self._trained_on}, documents | {"labels": labels}
 
     @classmethod
     def _from_contents(cls, saved: SavedModel, tokenizer: Tokenizer) -> Self:
         arrays = dict(saved.arrays)
-        trained_on, kind = arrays.pop("trained_on"), Bag
-        if saved.settings["arch"] != "bag":
-            from trainers.classifier.network import Reader as kind  # type: ignore[assignment]
+        trained_on = arrays.pop("trained_on")
+        kind = resolve_name(_SCORERS.get(saved.settings["arch"], _NETWORK))
         scorer = kind.from_saved(replace(saved, arrays=arrays))
         classes = Vocabulary(**saved.documents["labels"])
         return cls(scorer, classes, trained_on, tokenizer, saved.settings)

@@ -1,7 +1,7 @@
 """Trains a recurrent or Transformer classifier by autograd."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
 from torch import Tensor
@@ -52,18 +52,26 @@ def network_defaults(
 
 class NetworkLearner(TorchLearner[SequenceBatch]):
     def __init__(
-        self, data: Labelled, settings: Settings, vectors: "WordVectors | None", device: str
+        self, data: Labelled, reader: Any, batches: SequenceDataset, settings: Settings, device: str
     ) -> None:
+        optimization = pick(Optimization, settings)
+        super().__init__(reader.module, batches, optimization, choose_device(device))
+        self.data, self.reader = data, reader
+        self._class_weights = torch.from_numpy(data.class_weights).to(self.device)
+
+    @classmethod
+    def from_scratch(
+        cls, vectors: "WordVectors | None", data: Labelled, settings: Settings, device: str
+    ) -> Self:
         unit, min_count = settings["unit"], settings["min_count"]
         check_choice("unit", unit, COLUMNS)
         check_positive(min_count=min_count)
         vocabulary = data.train.vocabulary(COLUMNS[unit], min_count, _MOST_WORDS)
         if not len(vocabulary):
             raise SettingError(f"No {unit} of the corpus reaches min_count={min_count}. Lower it.")
-        optimization = pick(Optimization, settings)
-        self.data, self.reader = data, Reader(settings, vocabulary, len(data.labels))
+        reader = Reader(settings, vocabulary, len(data.labels))
         if vectors is not None:
-            start_from(vectors, vocabulary, self.reader.module.embedding.weight.data)
+            start_from(vectors, vocabulary, reader.module.embedding.weight.data)
         batches = SequenceDataset(
             data.train,
             settings["batch_size"],
@@ -74,12 +82,14 @@ class NetworkLearner(TorchLearner[SequenceBatch]):
             max_length=settings["max_length"],
             seed=settings["seed"],
         )
-        super().__init__(self.reader.module, batches, optimization, choose_device(device))
-        self._class_weights = torch.from_numpy(data.class_weights).to(self.device)
+        return cls(data, reader, batches, settings, device)
+
+    def scores(self, batch: SequenceBatch) -> Tensor:
+        return self.model(batch.ids, batch.lengths)
 
     def loss(self, batch: SequenceBatch) -> tuple[Tensor, int]:
         assert batch.labels is not None
-        scores, count = self.model(batch.ids, batch.lengths), int((batch.labels >= 0).sum())
+        scores, count = self.scores(batch), int((batch.labels >= 0).sum())
         total = cross_entropy(scores, batch.labels, self._class_weights, reduction="sum")
         return total / max(count, 1), count
 

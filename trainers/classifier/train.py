@@ -1,6 +1,7 @@
 """Trains a classifier on a labelled corpus."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,9 @@ from pipeline import SettingError
 from trainers.classifier.bag_learner import BagLearner, bag_defaults
 from trainers.classifier.data import ClassWeights, Labelled
 from trainers.classifier.model import Classifier
-from trainers.saved import ModelFolder
 from trainers.supervised.model import Source
-from trainers.supervised.settings import given_only, open_vectors, run_identity
-from trainers.training import Plan, fit
+from trainers.supervised.settings import fine_tuning_defaults, given_only, open_start, run_identity
+from trainers.training import Plan, RunFolder, fit
 from trainers.training.checks import check_choice, check_positive, pick, with_defaults
 
 if TYPE_CHECKING:
@@ -25,9 +25,10 @@ def train_classifier(
     out: str | Path | None = None,
     *,
     valid: Source | None = None,
-    arch: str = "bag",
+    arch: str | None = None,
     class_weights: ClassWeights = None,
     vectors: "WordVectors | str | Path | None" = None,
+    pretrained: str | Path | None = None,
     functions: Sequence[Any] = (),
     device: str = "auto",
     workers: int | None = None,
@@ -36,30 +37,41 @@ def train_classifier(
 ) -> Classifier:
     """Learn the corpus's labels, and save the model in the folder `out`.
 
-    `class_weights` is "balanced", or a weight for some of the classes. docs/classifiers.md lists
-    the `settings`. Those left out are chosen to fit the corpus.
+    `arch` is "bag" unless `pretrained` names an encoder to fine-tune. `class_weights` is
+    "balanced", or a weight for some of the classes. docs/classifiers.md lists the `settings`.
+    Those left out are chosen to fit the corpus.
     """
-    check_choice("arch", arch, ARCHITECTURES)
+    if pretrained is None:
+        check_choice("arch", arch := "bag" if arch is None else arch, ARCHITECTURES)
+    elif arch is None:
+        arch = "pretrained"
+    else:
+        raise SettingError("A pretrained encoder has its own architecture. Leave out --arch.")
     check_positive(workers=workers)
-    data, vectors = Labelled(corpus, valid, class_weights, functions), open_vectors(vectors)
-    given = given_only(settings)
+    data, given = Labelled(corpus, valid, class_weights, functions), given_only(settings)
+    vectors, source = open_start(vectors, pretrained)
     if arch == "bag":
         if device not in ("auto", "cpu"):
             raise SettingError("The bag classifier trains on the CPU. Leave out --device.")
         defaults = bag_defaults(data, given.pop("unit", None))
-    else:
-        # Only these import torch, which takes longer than a bag's whole training.
+    elif source is None:
+        # Only a network imports torch, which takes longer than a bag's whole training.
         from trainers.classifier.network_learner import NetworkLearner, network_defaults
-        from trainers.training.hardware import memory_errors, threads
 
         defaults = network_defaults(arch, data, vectors, given)
+        make_learner = partial(NetworkLearner.from_scratch, vectors)
+    else:
+        from trainers.pretrained.classifier import FineTuner
+
+        defaults = fine_tuning_defaults(source, len(data.train), given)
+        make_learner = partial(FineTuner.of_source, source)
     settings = {"arch": arch} | with_defaults(defaults, given, f"{arch} classifier")
     plan = pick(Plan, settings)
     identity = [
-        run_identity(data.train, data.valid, settings, vectors),
+        run_identity(data.train, data.valid, settings, vectors if source is None else source),
         data.class_weights.tolist(),
     ]
-    with ModelFolder(out) as folder:
+    with RunFolder(out, alone=arch == "bag") as folder:
         if saved := folder.finished(Classifier.KIND, identity):
             return Classifier.from_saved(saved, functions)
         scorer: Any
@@ -67,8 +79,13 @@ def train_classifier(
             bag_learner = BagLearner(data, settings, vectors)
             history, scorer = fit(bag_learner, plan, folder, identity, progress), bag_learner.bag
         else:
-            with threads(workers), memory_errors("batch_size", "max_length", "dimension", "hidden"):
-                learner = NetworkLearner(data, settings, vectors, device)
+            from trainers.training.hardware import memory_errors, threads
+
+            sizes = filter(
+                settings.__contains__, ("batch_size", "max_length", "dimension", "hidden")
+            )
+            with threads(workers), memory_errors(*sizes):
+                learner = make_learner(data, settings, device)
                 history, scorer = fit(learner, plan, folder, identity, progress), learner.reader
                 scorer.module.cpu().eval()
         model = Classifier(

@@ -7,14 +7,16 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from pipeline import Corpus, Tokenizer, read
-from trainers.saved import Arrays, ModelFolder, SavedModel, read_model
+from pipeline import Corpus, Tokenizer
+from trainers.loading import load
+from trainers.saved import Arrays, ModelFolder, SavedModel
+from trainers.supervised.inputs import Source as Source
+from trainers.supervised.inputs import record_batches
 from trainers.training import Epoch
-from trainers.training.holdout import as_corpus
 
-Source = Corpus | str | Path
 Answer = dict[str, Any]
 _NOT_KEPT = ("source", "record", "line", "text", "tokens", "terms", "tags", "label")
+_SLOW_ROWS = 1000  # At a time for a pretrained model, so that its first answers come soon.
 
 
 class Supervised(ABC):
@@ -49,7 +51,7 @@ class Supervised(ABC):
     @classmethod
     def load(cls, path: str | Path, functions: Sequence[Any] = ()) -> Self:
         """Like `trainers.load`, but refuses any other kind of model."""
-        return cls.from_saved(read_model(path, cls.KIND), functions)
+        return load(path, functions, kind=cls.KIND)
 
     @classmethod
     def from_saved(cls, saved: SavedModel, functions: Sequence[Any] = ()) -> Self:
@@ -75,17 +77,13 @@ class Supervised(ABC):
         self, inputs: Sequence[Source], reading: dict[str, Any]
     ) -> Iterator[tuple[pa.RecordBatch, bool]]:
         """The records, and whether they have been through the model's own stages already."""
-        corpora = [as_corpus(source) for source in inputs]
-        if all(corpus is None for corpus in corpora):
-            paths: Any = inputs
-            yield from ((batch, False) for batch in read(paths, **reading).batches(blanks=True))
-            return
-        for source, corpus in zip(inputs, corpora, strict=True):
-            if corpus is None:
-                yield from self._batches([source], reading)
-            else:
+        for batch, corpus in record_batches(inputs, reading):
+            is_prepared = False
+            if corpus is not None:
                 is_prepared = corpus.tokenizer().to_json() == self.tokenizer.to_json()
-                yield from ((batch, is_prepared) for batch in corpus.batches(self._columns(corpus)))
+                batch = batch.select(self._columns(corpus))
+            step = _SLOW_ROWS if "pretrained" in self.settings else len(batch)
+            yield from ((batch.slice(at, step), is_prepared) for at in range(0, len(batch), step))
 
     def _columns(self, corpus: Corpus) -> list[str]:
         """Those of a stored corpus that this model may use."""

@@ -4,9 +4,10 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline import Corpus
+from pipeline import Corpus, SettingError
 
 if TYPE_CHECKING:
+    from trainers.pretrained.source import Source
     from trainers.vectors.model import WordVectors
 
 Settings = dict[str, Any]
@@ -39,6 +40,21 @@ def neural_defaults(records: int, epochs: int, learning_rate: float, given: Sett
     }
 
 
+def fine_tuning_defaults(source: "Source", records: int, given: Settings) -> Settings:
+    defaults = neural_defaults(records, epochs_for(records, 4000, 3, most=20), 5e-5, given)
+    return defaults | {
+        "pretrained": source.label,
+        "batch_size": min(16, defaults["batch_size"]),
+        "learning_rate": 0.01 if defaults["optimizer"] == "sgd" else 5e-5,
+        "warmup": 0.1,
+        "embedding_boost": 1.0,
+        "checkpoint_seconds": 600.0,  # One is over a gigabyte.
+        "dropout": 0.1,
+        "frozen_layers": 0,
+        "max_length": None,
+    }
+
+
 def epochs_for(size: int, usual_size: int, usual: int, most: int) -> int:
     """`usual` for a corpus of the usual size. A smaller one needs more to make enough steps."""
     return max(2, min(round(usual * math.sqrt(usual_size / max(size, 1))), most))
@@ -56,13 +72,29 @@ def open_vectors(vectors: "WordVectors | str | Path | None") -> "WordVectors | N
     return WordVectors.load(vectors)
 
 
+def open_start(
+    vectors: "WordVectors | str | Path | None", pretrained: str | Path | None
+) -> tuple["WordVectors | None", "Source | None"]:
+    """What a model starts from: word vectors, a pretrained encoder, or neither."""
+    if pretrained is None:
+        return open_vectors(vectors), None
+    if vectors is not None:
+        raise SettingError("A pretrained encoder has embeddings of its own. Leave out --vectors.")
+    from trainers.pretrained.source import Source
+
+    return None, Source(pretrained)
+
+
 def run_identity(
-    train: Corpus, valid: Corpus | None, settings: Settings, vectors: "WordVectors | None" = None
+    train: Corpus,
+    valid: Corpus | None,
+    settings: Settings,
+    start: "WordVectors | Source | None" = None,
 ) -> Any:
     """Equal for two runs only if they must give the same model."""
     return {
         "corpora": [train.identity, None if valid is None else valid.identity],
         "tokenizer": train.tokenizer().to_json(),
-        "vectors": None if vectors is None else vectors.identity,
+        "vectors": None if start is None else start.identity,
         "settings": settings | {"checkpoint_seconds": None},
     }

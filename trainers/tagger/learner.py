@@ -21,23 +21,18 @@ class TaggerLearner(TorchLearner[SequenceBatch]):
         super().__init__(tagger.module, batches, settings, device)
         self.tagger, self.valid = tagger, valid
         assert batches.target_vocabulary is not None
-        tables = (
-            tagger.lexicon.rows(batches.vocabulary.words),
-            *tagger.tagset.targets(batches.target_vocabulary.words),
-        )
-        self._rows, self._continues, self._classes = (
-            torch.from_numpy(t).to(device) for t in tables
-        )
-        self._usual_tokens = max(1, round(batches.vocabulary.counts.sum() / len(batches)))
+        self._table = tagger.scorer.table(batches.vocabulary.words)
+        targets = tagger.tagset.targets(batches.target_vocabulary.words)
+        self._continues, self._classes = (torch.from_numpy(each).to(device) for each in targets)
+        # Or a token in a batch of short sentences would weigh more.
+        self.usual_count = max(1, round(batches.vocabulary.counts.sum() / len(batches)))
 
     def loss(self, batch: SequenceBatch) -> tuple[Tensor, int]:
-        """Divided by the usual number of tokens, or a batch of short sentences would weigh more."""
         assert batch.targets is not None
-        tags = batch.targets.clamp(min=0)
+        tags, tokens = batch.targets.clamp(min=0), int(batch.lengths.sum())
         goes_on = torch.nn.functional.pad((self._continues[tags] * batch.mask)[:, 1:], (0, 1))
-        rows = self._rows[batch.ids.clamp(max=len(self._rows) - 1)]
-        total = self.tagger.module.loss(rows, batch.lengths, self._classes[tags, goes_on])
-        return total / self._usual_tokens, self._usual_tokens
+        total = self.tagger.scorer.loss(self._table, batch, self._classes[tags, goes_on])
+        return total / max(tokens, 1), tokens
 
     def held_out_loss(self) -> float | None:
         if self.valid is None:

@@ -3,47 +3,58 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
+from torch import Tensor, nn
 
-from pipeline import Corpus, InputError, TagScheme, Tokenizer, Vocabulary
+from pipeline import Corpus, InputError, TagScheme, Tokenizer
+from trainers.batches.sequences import SequenceBatch
 from trainers.saved import Arrays, SavedModel
 from trainers.supervised.model import Answer, Source, Supervised, one_or_many
-from trainers.supervised.padding import padded_batches
 from trainers.supervised.scores import Tally
 from trainers.supervised.tokens import Cut, cut_raw, find_spans
 from trainers.tagger.cutting import Cutting
-from trainers.tagger.network import Network, Shape
+from trainers.tagger.reader import Reader
 from trainers.tagger.tagset import TagSet
-from trainers.tagger.words import Lexicon
-from trainers.training.autograd import to_arrays, to_tensors
-from trainers.training.checks import pick
-from trainers.training.hardware import seeded
+
+
+class Scorer(Protocol):
+    """The part of a tagger that learns. It takes words as their numbers in a `table` of its own."""
+
+    module: Any
+
+    def table(self, words: list[str]) -> Any: ...
+
+    def loss(self, table: Any, batch: SequenceBatch, classes: Tensor) -> Tensor:
+        """Summed over the batch's tokens."""
+
+    def paths(self, table: Any, ids: np.ndarray, offsets: np.ndarray) -> list[list[int]]:
+        """The classes of each sentence."""
+
+    def contents(self) -> tuple[Arrays, dict[str, Any]]: ...
 
 
 class Tagger(Supervised):
-    """`module` is the torch module. Its outputs follow `tagset.classes`."""
-
     KIND = "tagger"
 
     def __init__(
         self,
-        lexicon: Lexicon,
-        vectors: np.ndarray,
+        scorer: Scorer,
         tagset: TagSet,
         cutting: Cutting,
         tokenizer: Tokenizer,
         settings: dict[str, Any],
     ) -> None:
         super().__init__(tokenizer, settings)
-        self.lexicon, self.tagset, self.cutting = lexicon, tagset, cutting
-        fixed = map(torch.from_numpy, (vectors, tagset.legal))
-        with seeded(torch.device("cpu"), settings["seed"]):
-            self.module = Network(pick(Shape, settings), lexicon, *fixed).eval()
+        self.scorer, self.tagset, self.cutting = scorer, tagset, cutting
+
+    @property
+    def module(self) -> nn.Module:
+        """The torch module. Its outputs follow `tagset.classes`."""
+        return self.scorer.module
 
     def predict(self, texts: Any) -> Any:
         """For each raw text: `tokens`, `tags`, the tokens' `spans`, and `entities` if the tags
@@ -94,14 +105,10 @@ class Tagger(Supervised):
         if not is_prepared:  # As in a build, a token that would vanish stays as it is.
             respelt = self.tokenizer.process(words)["text"]
             words = pc.if_else(pc.equal(respelt, ""), words, respelt)
-        rows, lengths = self.lexicon.rows(words.to_pylist()), pc.list_value_length(tokens)
+        table, lengths = self.scorer.table(words.to_pylist()), pc.list_value_length(tokens)
         offsets = np.append(0, np.cumsum(lengths.fill_null(0).to_numpy(), dtype=np.int64))
-        answers: list[list[str]] = [[] for _ in range(len(tokens))]
-        for numbers, ids, sizes in padded_batches(encoded.indices.to_numpy(), offsets, len(words)):
-            paths = self.module.decode(rows[ids], sizes).tolist()
-            for number, path, size in zip(numbers.tolist(), paths, sizes.tolist(), strict=True):
-                answers[number] = self.tagset.spell(path[:size])
-        return answers
+        paths = self.scorer.paths(table, encoded.indices.to_numpy(), offsets)
+        return list(map(self.tagset.spell, paths))
 
     def _columns(self, corpus: Corpus) -> list[str]:
         """Tokens without tags are a segmenter's, and may be cut unlike the training tokens."""
@@ -131,22 +138,18 @@ class Tagger(Supervised):
         return {name: [answer[name] for answer in answers] for name in answers[0]}
 
     def _contents(self) -> tuple[Arrays, dict[str, Any]]:
-        vocabularies = {name: each.to_json() for name, each in vars(self.lexicon).items()}
-        arrays = to_arrays(self.module.state_dict() | {"vectors": self.module.vectors})
-        labels = asdict(self.tagset)
-        return arrays, {
-            "vocabulary": vocabularies,
-            "labels": labels,
-            "cutting": asdict(self.cutting),
-        }
+        arrays, documents = self.scorer.contents()
+        return arrays, documents | {"labels": asdict(self.tagset), "cutting": asdict(self.cutting)}
 
     @classmethod
     def _from_contents(cls, saved: SavedModel, tokenizer: Tokenizer) -> Self:
-        arrays, documents = dict(saved.arrays), saved.documents
-        lexicon = Lexicon(**{k: Vocabulary(**v) for k, v in documents["vocabulary"].items()})
-        scheme = documents["labels"]["scheme"]
-        tagset = TagSet(documents["labels"]["classes"], scheme and TagScheme(*scheme))
-        cutting = Cutting(**documents["cutting"])
-        model = cls(lexicon, arrays.pop("vectors"), tagset, cutting, tokenizer, saved.settings)
-        model.module.load_state_dict(to_tensors(arrays))
-        return model
+        labels, cutting = saved.documents["labels"], Cutting(**saved.documents["cutting"])
+        tagset = TagSet(labels["classes"], labels["scheme"] and TagScheme(*labels["scheme"]))
+        scorer: Scorer
+        if "pretrained" in saved.settings:
+            from trainers.pretrained.tagger import PieceTagger
+
+            scorer = PieceTagger.from_saved(saved, tagset.legal)
+        else:
+            scorer = Reader.from_saved(saved, tagset.legal)
+        return cls(scorer, tagset, cutting, tokenizer, saved.settings)

@@ -57,7 +57,8 @@ class Network(nn.Module):
         self.output = nn.Linear(self.encoder.output_size, len(legal) - 1)
         self.transitions = nn.Parameter(torch.zeros_like(legal))
         counts = torch.from_numpy(np.append(lexicon.features.counts, 0)).float()
-        keep_chances = (1 - shape.word_dropout) * counts / (_RARE + counts)
+        rare = _RARE if shape.word_dropout else 0
+        keep_chances = (1 - shape.word_dropout) * counts / (rare + counts).clamp(min=1)
         fixed = {"vectors": vectors, "legal": legal, "keep_chances": keep_chances}
         for name, tensor in fixed.items():
             self.register_buffer(name, tensor, persistent=False)
@@ -81,11 +82,11 @@ class Network(nn.Module):
         return CrfLoss.apply(self(rows, lengths), self.transitions + self.legal, tags, lengths)
 
     @torch.no_grad()
-    def decode(self, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    def decode(self, rows: Tensor, lengths: np.ndarray) -> np.ndarray:
         """The likeliest legal tags."""
-        inputs = (torch.from_numpy(array).to(self.legal.device) for array in (rows, lengths))
+        scores = self(rows, torch.from_numpy(lengths).to(rows.device))
         transitions = (self.transitions + self.legal).numpy(force=True)
-        return best_paths(self(*inputs).numpy(force=True), lengths, transitions)
+        return best_paths(scores.numpy(force=True), lengths, transitions)
 
     def _pairs(self, table: nn.Embedding, words: Tensor) -> list[Tensor]:
         """Each token with the one before, and with the one after. An edge is like padding."""

@@ -8,22 +8,22 @@ import numpy as np
 
 from pipeline import Corpus, InputError, SettingError, TagScheme, Vocabulary
 from trainers.batches.sequences import SequenceDataset
-from trainers.saved import ModelFolder
 from trainers.supervised.model import Source
 from trainers.supervised.settings import (
     Settings,
     epochs_for,
+    fine_tuning_defaults,
     given_only,
     neural_defaults,
-    open_vectors,
+    open_start,
     run_identity,
 )
 from trainers.tagger.cutting import Cutting
 from trainers.tagger.learner import TaggerLearner
-from trainers.tagger.model import Tagger
+from trainers.tagger.model import Scorer, Tagger
+from trainers.tagger.reader import Reader
 from trainers.tagger.tagset import TagSet
-from trainers.tagger.words import Lexicon
-from trainers.training import Plan, fit
+from trainers.training import Plan, RunFolder, fit
 from trainers.training.autograd import Optimization
 from trainers.training.checks import check_positive, pick, with_defaults
 from trainers.training.hardware import choose_device, memory_errors, threads
@@ -42,6 +42,7 @@ def train_tagger(
     *,
     valid: Source | None = None,
     vectors: "WordVectors | str | Path | None" = None,
+    pretrained: str | Path | None = None,
     functions: Sequence[Any] = (),
     device: str = "auto",
     workers: int | None = None,
@@ -50,33 +51,43 @@ def train_tagger(
 ) -> Tagger:
     """Learn the corpus's tags, and save the model in the folder `out`.
 
-    docs/taggers.md lists the `settings`. Those left out are chosen to fit the corpus.
+    `pretrained` names an encoder to fine-tune. docs/taggers.md lists the `settings`. Those left
+    out are chosen to fit the corpus.
     """
     check_positive(workers=workers)
-    corpus, where, vectors = open_corpus(corpus), choose_device(device), open_vectors(vectors)
+    corpus, where = open_corpus(corpus), choose_device(device)
     train, held_out = hold_out(corpus, valid, int(corpus.index.tokens.sum()))
     tagset = _checked_tags(corpus)
     if valid is not None:
         _checked_tags(open_corpus(valid), least=1)
     words, given = train.vocabulary("tokens"), given_only(settings)
-    settings = with_defaults(_defaults(len(train), words, given), given, "tagger")
+    vectors, source = open_start(vectors, pretrained)
+    if source is None:
+        settings = with_defaults(_defaults(len(train), words, given), given, "tagger")
+        sizes = ["dimension", "hidden", "layers", "pairs"]
+    else:
+        defaults, sizes = fine_tuning_defaults(source, len(train), given), ["max_length"]
+        settings = with_defaults(defaults, given, "pretrained tagger")
     plan, optimization = pick(Plan, settings), pick(Optimization, settings)
-    check_positive(min_count=settings["min_count"])
-    identity = run_identity(train, held_out, settings, vectors)
-    sizes = "batch_size", "dimension", "hidden", "layers", "pairs"
-    with ModelFolder(out) as folder, threads(workers), memory_errors(*sizes):
+    identity = run_identity(train, held_out, settings, vectors if source is None else source)
+    with RunFolder(out) as folder, threads(workers), memory_errors("batch_size", *sizes):
         if saved := folder.finished(Tagger.KIND, identity):
             return Tagger.from_saved(saved, functions)
-        lexicon = Lexicon.learn(words, settings["min_count"], vectors)
-        table = _standardised(vectors, len(lexicon.pretrained))
+        scorer: Scorer
+        if source is None:
+            scorer = Reader.to_train(words, vectors, tagset.legal, settings)
+        else:
+            from trainers.pretrained.tagger import PieceTagger
+
+            scorer = PieceTagger.to_train(source, tagset, settings)
         cutting, tokenizer = Cutting.learn(train, words), corpus.tokenizer(functions)
-        tagger = Tagger(lexicon, table, tagset, cutting, tokenizer, settings)
+        tagger = Tagger(scorer, tagset, cutting, tokenizer, settings)
         batches = SequenceDataset(
             train,
             settings["batch_size"],
             vocabulary=words,
             targets="tags",
-            bucket=True,
+            bucket=source is None,  # Mixed batches teach more, and an encoder sorts its own.
             seed=settings["seed"],
         )
         learner = TaggerLearner(tagger, batches, held_out, optimization, where)
@@ -130,11 +141,3 @@ def _problem(tokens: list[str], tags: list[str], schemes: Sequence[TagScheme]) -
     if schemes and all(scheme.fault(tags) for scheme in schemes):
         return f"is tagged wrongly: {schemes[0].fault(tags)[1]}"  # type: ignore[index]
     return None
-
-
-def _standardised(vectors: "WordVectors | None", count: int) -> np.ndarray:
-    """The first `count` vectors, centred and scaled, and a row of zeros for the other words."""
-    if vectors is None:
-        return np.zeros((1, 0), np.float16)
-    rows = vectors.unit_vectors[:count] - vectors.unit_vectors[:count].mean(axis=0)
-    return np.pad(rows * (0.5 / (rows.std() or 1)), ((0, 1), (0, 0))).astype(np.float16)
