@@ -9,6 +9,7 @@ from pipeline import available_cores
 MAIN = ("segmenting", "corpus", "vectors", "generator")
 ALL = (
     *MAIN,
+    "shapes",
     "readers",
     "memory",
     "near",

@@ -22,7 +22,7 @@ from pipeline.inputs import from_records, read
 from pipeline.kernels.intrinsics import prefetch
 from pipeline.kernels.jit import inline, kernel
 from pipeline.previewing import preview
-from pipeline.readers.wordlists import numbered_lines, read_lines
+from pipeline.readers.wordlists import read_lines
 from pipeline.recipes import Recipe, default_stages
 from pipeline.stages.base import Stage, Verdict, first_reason
 from pipeline.stages.convert import ConvertChinese
@@ -107,7 +107,6 @@ __all__ = [
     "inline",
     "kernel",
     "locate",
-    "numbered_lines",
     "prefetch",
     "preview",
     "read",

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pipeline.columns import PLACE, to_records
 from pipeline.engine.run import Run
+from pipeline.readers.pieces import parse_pieces
 from pipeline.readers.source import Piece, Report, Source
 from pipeline.stream import Stream
 
@@ -27,7 +28,7 @@ class _Start(Source):
         self._batches: list[pa.RecordBatch] = []
         with closing(source.pieces(self.report)) as pieces:  # type: ignore[type-var]
             for piece in pieces:
-                self._batches.append(piece.parse()[:records])
+                self._batches.append(parse_pieces([piece])[0][:records])
                 if not (records := records - len(self._batches[-1])):
                     break
 

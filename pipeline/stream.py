@@ -1,5 +1,6 @@
 """Sources and the stages that follow them."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -32,7 +33,9 @@ class Stream:
     def __init__(self, sources: Sequence[Source], stages: Sequence[Stage] = ()) -> None:
         self.sources, self.stages = tuple(sources), tuple(stages)
         self.counts = Counts.zero([stage.name for stage in stages])
-        if len({"tokens" in source.columns for source in sources}) > 1:
+        given = {frozenset(source.columns) for source in sources}
+        self._given = {"source", "record", "line", "text"}.union(*given)
+        if len({"tokens" in columns for columns in given}) > 1:
             raise SettingError("Some inputs give tokens and some do not. Build them separately.")
 
     def __or__(self, step: Stage | Callable[[Iterator[Record]], Any]) -> "Stream":
@@ -42,12 +45,13 @@ class Stream:
             raise SettingError(
                 f"{type(stage).__name__} can uncover personal data. Put Mask after it."
             )
-        columns = {"source", "record", "line", "text"}.union(
-            *(source.columns for source in self.sources), *(s.gives for s in self.stages)
-        )
+        columns = self._given.union(*(earlier.gives for earlier in self.stages))
         if "*" not in columns:  # What a user's function adds shows only when it runs.
             check_needs(stage, columns)
-        return Stream(self.sources, (*self.stages, stage))
+        longer = copy.copy(self)
+        longer.stages = (*self.stages, stage)
+        longer.counts = Counts.zero([stage.name for stage in longer.stages])
+        return longer
 
     def __add__(self, other: "Stream") -> "Stream":
         if self.stages or other.stages:

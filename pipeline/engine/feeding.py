@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline import limits
-from pipeline.columns import conform, widest, with_columns
+from pipeline.columns import with_columns
 from pipeline.engine.chunk import Chunk, Position
 from pipeline.engine.counts import Counts
+from pipeline.readers.pieces import parse_pieces
 from pipeline.readers.source import Piece, Source, no_records
 
 # What a piece counts for at least, which bounds the number of tiny files in a chunk.
@@ -55,13 +56,9 @@ def pack(sources: Sequence[Source], start: Position) -> Iterator[list[Parcel]]:
 
 def parse(parcels: list[Parcel]) -> Parsed:
     started = time.perf_counter()
-    batches = [parcel.piece.parse() for parcel in parcels]
-    batch = batches[0]
-    if len(batches) > 1:
-        schema = widest(*(batch.schema for batch in batches))
-        batch = pa.concat_batches([conform(batch, schema) for batch in batches])
-    spent = [parcel._replace(piece=parcel.piece._replace(parse=no_records)) for parcel in parcels]
-    return Parsed(spent, batch, list(map(len, batches)), time.perf_counter() - started)
+    batch, rows = parse_pieces([parcel.piece for parcel in parcels])
+    spent = [Parcel(Piece(no_records, piece.size), *place) for piece, *place in parcels]
+    return Parsed(spent, batch, rows, time.perf_counter() - started)
 
 
 def number(

@@ -20,12 +20,13 @@ class Spans(NamedTuple):
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view. Numba compiles once per kind of array, so all inputs are made alike."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
 def bytes_of(buffer: Any) -> np.ndarray:
-    return frozen(np.frombuffer(b"" if buffer is None else buffer, np.uint8))
+    view = np.frombuffer(b"" if buffer is None else buffer, np.uint8)
+    return view if isinstance(buffer, bytes) else frozen(view)
 
 
 def make_spans(data: Any, starts: np.ndarray, ends: np.ndarray) -> Spans:

@@ -1,5 +1,6 @@
 """One file, or one member of a zip archive, as a source."""
 
+import io
 import lzma
 import os
 import stat
@@ -8,16 +9,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from pathlib import Path, PurePath
+from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, Any
 
 import pyarrow as pa
 from fsspec.compression import compr
 
 from pipeline import limits
-from pipeline.columns import with_columns
 from pipeline.errors import CorpusmillError, InputError
 from pipeline.readers import formats
 from pipeline.readers.columnar import read_columnar
@@ -26,17 +25,20 @@ from pipeline.readers.framing import Text
 from pipeline.readers.options import FOLDER, ReadOptions
 from pipeline.readers.source import Piece, Report, Source, no_records
 from pipeline.store.files import file_digest
-from pipeline.urls import Location, Stat, Url
+from pipeline.urls import Stat, Url
 
 STANDARD_INPUT = "-"
 
 
 class File(Source):
-    def __init__(self, path: Location, name: str, options: ReadOptions) -> None:
-        self.name, self._options = name, options
-        self.path = path.absolute() if isinstance(path, Path) else path
-        self._format = options.format or formats.format_by_name(name)
-        status = None if name == STANDARD_INPUT else path.stat()
+    """A local `path` is absolute, and a string: a tiny file is read in the time that a few `Path`
+    objects take to make. `place` is the same for all paths that lead to the file."""
+
+    def __init__(self, path: str | Url, place: str, name: str, options: ReadOptions) -> None:
+        self._path, self._place, self.name, self._options = path, place, name, options
+        self.suffix, self._compression = formats.suffixes_of(name)
+        self._format = options.format or formats.BY_SUFFIX.get(self.suffix)
+        status = None if name == STANDARD_INPUT else self._stat()
         self._regular = isinstance(status, Stat) or bool(status and stat.S_ISREG(status.st_mode))
         self.size = max(status.st_size, 0) if status and self._regular else 0
 
@@ -47,29 +49,31 @@ class File(Source):
         return {*self._options.extra_fields, *own}
 
     def identity(self) -> dict[str, Any]:
-        stamp, now = None, self.path.stat() if self._regular else None
+        stamp, now = None, self._stat() if self._regular else None
         if isinstance(now, Stat):
             stamp = [self.name, *now] if now.etag else None
         elif now:
             stamp = [self.name, now.st_size, now.st_mtime_ns, now.st_ctime_ns, now.st_ino]
-        path = self._place() if self._regular else None
-        return {"name": self.name, "path": path, "stamp": stamp, "options": self._options.given()}
+        path = self._place if self._regular else None
+        return {"name": self.name, "path": path, "stamp": stamp, "options": self._options.given}
 
     def digest(self) -> str | None:
-        if isinstance(self.path, Url) and (etag := self.path.stat().etag):
+        if isinstance(self._path, Url) and (etag := self._path.stat().etag):
             return f"{etag}-{self.size}"  # It spares a download.
-        return file_digest(self.path) if self._regular else None
+        if not self._regular:
+            return None
+        with self._open() as file:
+            return file_digest(file)
 
     def pieces(self, report: Report) -> Iterator[Piece]:
         options, label = self._options, None
         if options.label == FOLDER:
-            options, label = replace(options, label=None), self._folder_name()
+            options, label = options.without_label, self._folder_name()
         found = False
         with self._reading() as (stream, progress):
             for piece in self._read(stream, options, report):
-                parse = partial(_labelled, piece.parse, label) if label else piece.parse
                 found = True
-                yield Piece(parse, piece.size, progress())
+                yield Piece(piece.parse, piece.size, progress(), label)
         if not found:
             yield Piece(no_records, 0, self.size)
 
@@ -109,7 +113,7 @@ class File(Source):
         try:
             with ExitStack() as stack:
                 stored = stream = stack.enter_context(self._open())
-                if compression := formats.compression_of(self.name):
+                if compression := self._compression:
                     stream = stack.enter_context(compr[compression](stored, mode="rb"))
                     if compression in ("bz2", "xz", "lzma"):
                         # Python would take a damaged second stream for the end of the file.
@@ -124,15 +128,18 @@ class File(Source):
             raise InputError(f"{self.name} cannot be read, or is damaged: {reason}") from None
 
     def _open(self) -> Any:
-        is_piped = self.name == STANDARD_INPUT
-        return nullcontext(sys.stdin.buffer) if is_piped else self.path.open("rb")
+        if self.name == STANDARD_INPUT:
+            return nullcontext(sys.stdin.buffer)
+        if isinstance(self._path, Url):
+            return self._path.open("rb")
+        return open(self._path, "rb", io.DEFAULT_BUFFER_SIZE)
+
+    def _stat(self) -> Stat | os.stat_result:
+        return self._path.stat() if isinstance(self._path, Url) else os.stat(self._path)
 
     def _folder_name(self) -> str:
         """Of the path as it was given: a link's target may lie elsewhere."""
-        return PurePath(os.path.abspath(self.name)).parent.name  # noqa: PTH100
-
-    def _place(self) -> str:
-        return str(self.path.resolve() if isinstance(self.path, Path) else self.path)
+        return os.path.basename(os.path.dirname(os.path.abspath(self.name)))
 
     def _progress(self, stored: IO[bytes]) -> int:
         return stored.tell() if self._regular else 0
@@ -147,12 +154,12 @@ _CODEC_ERRORS = ("ZstdError", "IsalError")
 class Archive:
     """A zip file that all its members share. A copy on another machine opens it again."""
 
-    path: Location
+    path: str | Url
     names_encoding: str | None = None
 
     @cached_property
     def opened(self) -> zipfile.ZipFile:
-        file = self.path if isinstance(self.path, Path) else self.path.open("rb")
+        file = self.path.open("rb") if isinstance(self.path, Url) else self.path
         return zipfile.ZipFile(file, metadata_encoding=self.names_encoding)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -161,9 +168,11 @@ class Archive:
 
 class Member(File):
     def __init__(
-        self, archive: Archive, info: zipfile.ZipInfo, name: str, options: ReadOptions
+        self, archive: Archive, info: zipfile.ZipInfo, place: str, name: str, options: ReadOptions
     ) -> None:
-        super().__init__(archive.path, name, options)
+        super().__init__(
+            archive.path, f"{place}/{info.filename}", f"{name}/{info.filename}", options
+        )
         self._archive, self._info, self.size = archive, info, info.compress_size
 
     def digest(self) -> str:
@@ -175,13 +184,5 @@ class Member(File):
         except RuntimeError as error:  # A password, or an unknown method.
             raise InputError(f"{self.name} cannot be read: {error}. Unpack it.") from None
 
-    def _place(self) -> str:
-        return f"{super()._place()}/{self._info.filename}"
-
     def _progress(self, stored: IO[bytes]) -> int:
         return stored.tell() * self.size // max(self._info.file_size, 1)
-
-
-def _labelled(parse: Callable[[], pa.RecordBatch], label: str) -> pa.RecordBatch:
-    batch = parse()
-    return with_columns(batch, label=pa.repeat(label, len(batch)))

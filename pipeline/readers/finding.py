@@ -3,11 +3,15 @@
 import glob
 import os
 import re
+import stat
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import filterfalse, groupby
+from operator import attrgetter
 from pathlib import Path, PurePath
+from typing import NamedTuple, Self
 
 from pipeline.errors import CorpusWarning, InputError, SettingError
 from pipeline.readers import formats
@@ -22,6 +26,17 @@ _UTF8_NAMES = 0x800
 _BESIDE_DATA = "__MACOSX _SUCCESS dataset_info.json dataset_dict.json".split()
 
 
+class _Entry(NamedTuple):
+    path: str | Url
+    #: The path with its links resolved.
+    place: str | Url
+    name: str
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        return cls(str(path.absolute()), os.path.realpath(path), _name(path))
+
+
 def find_files(inputs: Iterable[PathLike], options: ReadOptions) -> list[File]:
     """In the order given; within a folder or a glob, by name. A file named twice is read once."""
     if options.format not in (None, *formats.FORMATS):
@@ -29,18 +44,21 @@ def find_files(inputs: Iterable[PathLike], options: ReadOptions) -> list[File]:
             f"No format '{options.format}'. Choose from {', '.join(formats.FORMATS)}."
         )
     files: list[File] = []
-    seen: set[Location] = set()
+    seen: set[str | Url] = set()
     skipped: list[str] = []
     for item in inputs:
         given, candidates = locate(item), False
-        for path in _expand_url(given) if isinstance(given, Url) else _expand(str(item), given):
-            place = Path(os.path.realpath(path)) if isinstance(path, Path) else path
-            is_new = place not in seen
-            seen.add(place)
-            for file in _files_in(path, options):
-                suffix = formats.suffix_of(file.name)
+        if isinstance(given, Url):
+            entries: Iterable[_Entry] = (_Entry(url, url, str(url)) for url in _expand_url(given))
+        else:
+            entries = _expand(str(item), given)
+        for entry in entries:
+            is_new = entry.place not in seen
+            seen.add(entry.place)
+            for file in _files_in(entry, options):
+                suffix = file.suffix
                 is_text = suffix not in formats.MEDIA and suffix not in formats.UNSUPPORTED
-                if is_text or (options.format and path == given and type(file) is File):
+                if is_text or (options.format and file.name == _name(given)):
                     candidates = True
                     files += [file] * is_new
                 elif file.name == _name(given):
@@ -60,20 +78,21 @@ def find_files(inputs: Iterable[PathLike], options: ReadOptions) -> list[File]:
     return files
 
 
-def _expand(given: str, place: Path) -> Iterator[Path]:
+def _expand(given: str, place: Path) -> Iterator[_Entry]:
     if given == STANDARD_INPUT:
-        yield place
-        return
-    matches = [place]
-    if not given or not matches[0].exists():
+        yield _Entry.at(place)
+    elif not given or not place.exists():
         if not re.search(r"[*?\[]", given):
             raise InputError(f"{given or repr(given)} does not exist.")
-        matches = sorted(map(Path, glob.glob(str(matches[0]), recursive=True)))  # noqa: PTH207
-        matches = [path for path in matches if not _is_bookkeeping(path)]
-    elif _is_corpus(place) and not any(_walk(place, frozenset())):
+        matches = sorted(map(Path, glob.glob(str(place), recursive=True)))
+        for folder, paths in groupby(matches, attrgetter("parent")):
+            yield from _walk(folder, [path.name for path in paths])
+    elif not place.is_dir():
+        yield _Entry.at(place)
+    elif _is_corpus(place) and not any(_walk(place)):
         raise InputError(f"{given} is a corpus, not raw text. Export it, or open it with Corpus.")
-    for path in matches:
-        yield from _walk(path, frozenset())
+    else:
+        yield from _walk(place)
 
 
 def _expand_url(url: Url) -> list[Url]:
@@ -92,26 +111,43 @@ def _expand_url(url: Url) -> list[Url]:
     ]
 
 
-def _walk(path: Path, above: frozenset[Path]) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-    elif path.resolve() not in above:  # A link may lead back up.
-        for child in sorted(path.iterdir()):
-            if not _is_hidden(child.name) and not _is_bookkeeping(child):
-                yield from _walk(child, above | {path.resolve()} if child.is_dir() else above)
+def _walk(
+    folder: Path, only: list[str] | None = None, above: frozenset[str] = frozenset()
+) -> Iterator[_Entry]:
+    """The files under `folder`, or under the `only` names in it."""
+    if (real := os.path.realpath(folder)) in above or WORK in folder.parts:  # A link may lead up.
+        return
+    path, place = os.path.join(folder.absolute(), ""), os.path.join(real, "")
+    prefix = _name(folder / "_")[:-1]
+    for name in only or sorted(filterfalse(_is_hidden, os.listdir(folder)), key=os.path.normcase):
+        if name.endswith((".json", ".arrow")) and _is_bookkeeping(folder, name):
+            continue
+        if _is_plain_file(path + name):
+            yield _Entry(path + name, place + name, prefix + _readable(name))
+        elif (folder / name).is_dir():
+            yield from _walk(folder / name, None, above if only else above | {real})
+        else:
+            yield _Entry.at(folder / name)
+
+
+def _is_plain_file(path: str) -> bool:
+    try:
+        return stat.S_ISREG(os.lstat(path).st_mode)
+    except OSError:
+        return False
 
 
 def _is_corpus(folder: Path) -> bool:
     return (folder / WORK).is_dir()
 
 
-def _is_bookkeeping(path: Path) -> bool:
+def _is_bookkeeping(folder: Path, name: str) -> bool:
     """A corpus may lie among the inputs."""
-    if path.match("manifest*.json"):
-        return _is_corpus(path.parent)
-    if path.name == "state.json":  # As `datasets` saves one.
-        return path.with_name("dataset_info.json").exists()
-    return is_ours(f"{path.parent.name}/{path.name}") or WORK in path.parts
+    if name.startswith("manifest") and name.endswith(".json"):
+        return _is_corpus(folder)
+    if name == "state.json":  # As `datasets` saves one.
+        return (folder / "dataset_info.json").exists()
+    return is_ours(f"{folder.name}/{name}")
 
 
 def _is_hidden(name: str) -> bool:
@@ -119,31 +155,34 @@ def _is_hidden(name: str) -> bool:
 
 
 def _name(path: Location) -> str:
-    if isinstance(path, Url):
-        return str(path)
-    return os.fsencode(path.as_posix()).decode("utf-8", "backslashreplace")
+    return str(path) if isinstance(path, Url) else _readable(path.as_posix())
 
 
-def _files_in(path: Location, options: ReadOptions) -> list[File]:
+def _readable(name: str) -> str:
+    return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def _files_in(entry: _Entry, options: ReadOptions) -> list[File]:
+    path, place, name = entry.path, str(entry.place), entry.name
     try:
-        if not path.name.lower().endswith(".zip"):
-            return [File(path, _name(path), options)]
-        archive = _open_archive(path)
+        if not name.lower().endswith(".zip"):
+            return [File(path, place, name, options)]
+        archive = _open_archive(path, name)
     except (OSError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from None
+        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', error)}.") from None
     return [
-        Member(archive, info, f"{_name(path)}/{info.filename}", options)
+        Member(archive, info, place, name, options)
         for info in sorted(archive.opened.infolist(), key=lambda info: PurePath(info.filename))
         if not info.is_dir() and not any(map(_is_hidden, PurePath(info.filename).parts))
     ]
 
 
-def _open_archive(path: Location) -> Archive:
+def _open_archive(path: str | Url, name: str) -> Archive:
     """Windows writes names in its own code page, and names may be labels."""
-    archive = Archive(path.absolute() if isinstance(path, Path) else path)
+    archive = Archive(path)
     legacy = [i.filename for i in archive.opened.infolist() if not i.flag_bits & _UTF8_NAMES]
     if not (names := "\n".join(legacy).encode("cp437")).isascii():
         with suppress(InputError, UnicodeError):
-            if (recoded := Archive(archive.path, detect_encoding(names, str(path)))).opened:
+            if (recoded := Archive(archive.path, detect_encoding(names, name))).opened:
                 return recoded
     return archive

@@ -1,9 +1,9 @@
 """Which reader a file needs."""
 
+import os
 from collections.abc import Callable, Iterator
-from pathlib import PurePath
 
-from fsspec.utils import infer_compression
+from fsspec.utils import compressions
 
 from pipeline.readers import documents, pages
 from pipeline.readers.csv import read_csv
@@ -42,10 +42,10 @@ OWN_COLUMNS = {
 }
 
 _NO_SUFFIX = ("txt", "sogou", "wiki", "tagged", "words", "spans")
-_BY_SUFFIX = {name: name for name in FORMATS if name not in _NO_SUFFIX}
-_BY_SUFFIX |= {"tab": "tsv", "ndjson": "jsonl", "htm": "html", "xhtml": "html", "pq": "parquet"}
-_BY_SUFFIX |= dict.fromkeys(("feather", "ipc", "arrows"), "arrow")
-_BY_SUFFIX |= dict.fromkeys(("bio", "bioes", "bmes", "iob", "iob2"), "conll")
+BY_SUFFIX = {name: name for name in FORMATS if name not in _NO_SUFFIX}
+BY_SUFFIX |= {"tab": "tsv", "ndjson": "jsonl", "htm": "html", "xhtml": "html", "pq": "parquet"}
+BY_SUFFIX |= dict.fromkeys(("feather", "ipc", "arrows"), "arrow")
+BY_SUFFIX |= dict.fromkeys(("bio", "bioes", "bmes", "iob", "iob2"), "conll")
 
 #: Files that lie beside saved pages and data sets, and hold no text of theirs.
 MEDIA = frozenset(
@@ -60,19 +60,12 @@ UNSUPPORTED = {
 }
 
 
-def compression_of(name: str) -> str | None:
-    compression = infer_compression(name.lower())
-    return None if compression == "zip" else compression
-
-
-def suffix_of(name: str) -> str:
-    """Under any compression's own."""
-    path = PurePath(name.lower())
-    return (PurePath(path.stem) if compression_of(name) else path).suffix.removeprefix(".")
-
-
-def format_by_name(name: str) -> str | None:
-    return _BY_SUFFIX.get(suffix_of(name))
+def suffixes_of(name: str) -> tuple[str, str | None]:
+    """A file's suffix under any compression's own, and that compression."""
+    rest, suffix = os.path.splitext(name.lower())  # noqa: PTH122
+    if suffix != ".zip" and (compression := compressions.get(suffix[1:])):
+        return os.path.splitext(rest)[1][1:], compression  # noqa: PTH122
+    return suffix[1:], None
 
 
 def format_by_content(text: Text, options: ReadOptions) -> str:
@@ -85,7 +78,7 @@ def format_by_content(text: Text, options: ReadOptions) -> str:
         return "txt"
     asks_for_fields = bool(options.text or options.extra_fields)
     first_line = text.head.lstrip()[: 1 << 20].partition(b"\n")[0]
-    if first_line[:1] == b"{" and (asks_for_fields or suffix_of(text.name) != "txt"):
+    if first_line[:1] == b"{" and (asks_for_fields or suffixes_of(text.name)[0] != "txt"):
         return "jsonl" if is_object(first_line) else "txt"
     # As a spreadsheet saves "Text (Tab delimited)".
     return "tsv" if options.delimiter or (asks_for_fields and b"\t" in first_line) else "txt"

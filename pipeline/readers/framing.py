@@ -9,7 +9,7 @@ import numpy as np
 from pipeline import limits
 from pipeline.kernels.intrinsics import lowest_bit, match32
 from pipeline.kernels.jit import inline, kernel
-from pipeline.kernels.spans import Spans, bytes_of, make_spans
+from pipeline.kernels.spans import Spans, bytes_of, frozen, make_spans
 from pipeline.readers.source import check_record_size
 
 CR, LF = 13, 10
@@ -115,22 +115,23 @@ def is_blank(data: np.ndarray, at: int, end: int) -> bool:
 
 def cut_lines(data: bytes, last: bool, line: int) -> Frame:
     """The lines that are not blank."""
-    starts, ends, lines = np.empty((3, len(data) // 2 + 1), np.int32)
-    count, used, breaks = _lines(bytes_of(data), last, starts, ends, lines)
-    records = make_spans(data, starts[:count].copy(), ends[:count].copy())
-    return Frame(records, lines[:count] + np.int64(line), used, line + breaks)
+    room, view = len(data) // 2 + 1, bytes_of(data)
+    edges, lines = np.empty((2, room), np.int32), np.empty(room, np.int64)
+    count, used, next_line = _lines(view, last, line, edges, lines)
+    edges = frozen(edges[:, :count].copy())
+    return Frame(Spans(view, edges[0], edges[1]), lines[:count].copy(), used, next_line)
 
 
 @kernel
 def _lines(
-    data: np.ndarray, last: bool, starts: np.ndarray, ends: np.ndarray, lines: np.ndarray
+    data: np.ndarray, last: bool, line: int, edges: np.ndarray, lines: np.ndarray
 ) -> tuple[int, int, int]:
-    count = at = line = 0
+    count = at = 0
     while at < len(data):
         end = find_any(data, at, LF, CR, CR)
         if end == len(data) and not last:
             break
-        starts[count], ends[count], lines[count] = at, end, line
+        edges[0, count], edges[1, count], lines[count] = at, end, line
         count += not is_blank(data, at, end)
         at, line = after_break(data, end), line + 1
     return count, at, line
@@ -153,6 +154,5 @@ def cut_paragraphs(data: bytes, last: bool, line: int) -> Frame:
 
 def cut_nothing(data: bytes, last: bool, line: int) -> Frame:
     """The whole input as one record, less the blank lines around it."""
-    frame = cut_lines(data if last else b"", last, line)
-    _, starts, ends = frame.records
-    return frame._replace(records=make_spans(data, starts[:1], ends[-1:]), lines=frame.lines[:1])
+    (view, starts, ends), lines, used, next_line, _ = cut_lines(data if last else b"", last, line)
+    return Frame(Spans(view, starts[:1], ends[-1:]), lines[:1], used, next_line)

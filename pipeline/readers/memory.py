@@ -39,7 +39,7 @@ class Records(Source):
         return set(self._start[1].fields.extra) if self._start[1] else set()
 
     def identity(self) -> dict[str, Any]:
-        return {"name": self.name, "path": None, "stamp": None, "options": self._options.given()}
+        return {"name": self.name, "path": None, "stamp": None, "options": self._options.given}
 
     def digest(self) -> str | None:
         if not self._repeatable:

@@ -2,7 +2,8 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 from pipeline.columns import PLACE, TYPES
@@ -51,13 +52,18 @@ class ReadOptions:
                 ) from None
             self.encoding = codecs.lookup(self.encoding).name
 
-    @property
+    @cached_property
+    def without_label(self) -> "ReadOptions":
+        return replace(self, label=None)
+
+    @cached_property
     def extra_fields(self) -> dict[str, str]:
         """The field for each column beside the text."""
         wanted = {kept_column(name): name for name in self.keep}
         wanted |= {"label": str(self.label)} if self.label else {}
         return wanted | ({"target": str(self.target)} if self.target else {})
 
+    @cached_property
     def given(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if value not in (None, [])}

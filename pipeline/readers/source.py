@@ -27,6 +27,8 @@ class Piece(NamedTuple):
     size: int
     #: How much of the source, as it is stored, has been read.
     progress: int = 0
+    #: The label of all its records, if the source gives one.
+    label: str | None = None
 
 
 class Problem(NamedTuple):

@@ -1,7 +1,7 @@
 """Plain text, by line, paragraph or file."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pipeline import limits
 from pipeline.errors import InputError
 from pipeline.kernels.spans import gather, make_spans
-from pipeline.readers.framing import Frame, Text, cut_lines, cut_nothing, cut_paragraphs
+from pipeline.readers.framing import CR, Frame, Text, cut_lines, cut_nothing, cut_paragraphs
 from pipeline.readers.options import ReadOptions
 from pipeline.readers.source import Piece, Report, make_batch
 
@@ -27,19 +27,39 @@ def read_text(text: Text, options: ReadOptions, report: Report) -> Iterator[Piec
     report["record"] = unit = options.record or "line"
     cut = {"line": _cut_short_lines, "paragraph": cut_paragraphs, "file": cut_nothing}[unit]
     for frame in text.frames(cut):
-        yield Piece(partial(_parse, frame, unit != "line"), frame.used)
+        yield Piece(PlainText(frame, unit != "line"), frame.used)
 
 
-def _parse(frame: Frame, has_breaks: bool) -> pa.RecordBatch:
-    texts = gather(frame.records, pa.binary())
-    if has_breaks and 13 in frame.records.data:
-        texts = pc.replace_substring(pc.replace_substring(texts, "\r\n", "\n"), "\r", "\n")
-    return make_batch(frame.lines, {"text": texts})
+class PlainText(NamedTuple):
+    """A piece's `parse`."""
+
+    frame: Frame
+    has_breaks: bool
+
+    def __call__(self) -> pa.RecordBatch:
+        texts = gather(self.frame.records, pa.binary())
+        if self.has_breaks and CR in self.frame.records.data:
+            texts = pc.replace_substring(pc.replace_substring(texts, "\r\n", "\n"), "\r", "\n")
+        return make_batch(self.frame.lines, {"text": texts})
+
+    @staticmethod
+    def joined(parts: Sequence["PlainText"]) -> "PlainText":
+        if len(parts) == 1:
+            return parts[0]
+        frames = [part.frame for part in parts]
+        data, starts, ends = zip(*(frame.records for frame in frames), strict=True)
+        shifts = np.cumsum([0, *map(len, data[:-1])]).repeat(list(map(len, starts)))
+        edges = (np.concatenate(edge) + shifts for edge in (starts, ends))
+        records = make_spans(np.concatenate(data), *edges)
+        lines = np.concatenate([frame.lines for frame in frames])
+        return PlainText(Frame(records, lines, 0, 0), parts[0].has_breaks)
 
 
 def _cut_short_lines(data: bytes, last: bool, line: int) -> Frame:
     """Lines, with any that is too long split after a space or a Chinese full stop."""
     frame = cut_lines(data, last, line)
+    if len(data) <= limits.MAX_LINE_BYTES:
+        return frame
     _, starts, ends = frame.records
     long = np.flatnonzero(ends - starts > limits.MAX_LINE_BYTES)
     lines, used = frame.lines, frame.used

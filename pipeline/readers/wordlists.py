@@ -48,17 +48,12 @@ def _trimmed(entry: str) -> str:
 
 def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
     """The lines that are not blank, whatever the file's encoding, line ends and compression."""
-    return (text for _, text in numbered_lines(path, encoding))
-
-
-def numbered_lines(path: PathLike, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """`read_lines`, each with its line number."""
     for file in find_files([path], ReadOptions("txt", encoding)):
         with file.text() as text:
             for frame in text.frames(cut_lines):
                 for line, raw in zip(frame.lines.tolist(), frame.raws(), strict=True):
                     try:
-                        yield line, raw.decode()
+                        yield raw.decode()
                     except UnicodeDecodeError:
                         raise InputError(
                             f"Line {line:,} of {file.name} cannot be decoded. Save it as UTF-8."

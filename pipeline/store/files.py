@@ -1,13 +1,12 @@
 """Arrow IPC stream files whose batches can be encoded, checked and read one at a time."""
 
-import hashlib
 import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import gettempdir
-from typing import NamedTuple, TypedDict
+from typing import IO, NamedTuple, TypedDict
 
 import pyarrow as pa
 from xxhash import xxh3_64
@@ -19,6 +18,7 @@ _PUBLISHED = re.compile(
     r"(shards|drops|index|vocabulary|fingerprints-\d+)/\d{6,}-[0-9a-f]{16}\.arrow"
 )
 _FEW_REQUESTS = 4
+_DIGEST_BLOCK = 1 << 18
 _END_OF_STREAM = b"\xff\xff\xff\xff\x00\x00\x00\x00"
 
 
@@ -170,13 +170,16 @@ def check_size(folder: Location, entry: FileEntry) -> None:
 
 def check_content(folder: Location, entry: FileEntry) -> None:
     check_size(folder, entry)
-    if file_digest(folder / entry["path"]) != entry["checksum"]:
-        raise damaged(folder / entry["path"], "its checksum is wrong")
+    with (folder / entry["path"]).open("rb") as file:
+        if file_digest(file) != entry["checksum"]:
+            raise damaged(folder / entry["path"], "its checksum is wrong")
 
 
-def file_digest(path: Location) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxh3_64).hexdigest()  # type: ignore[call-overload]
+def file_digest(file: IO[bytes]) -> str:
+    digest = xxh3_64()
+    while block := file.read(_DIGEST_BLOCK):
+        digest.update(block)
+    return digest.hexdigest()
 
 
 def read_checked(folder: Location, entry: FileEntry) -> Iterator[pa.RecordBatch]:

@@ -36,7 +36,8 @@ class Manifest:
     def to_bytes(self) -> bytes:
         content = {"format": FORMAT, "version": VERSION, "counts": self.counts.to_json()}
         content |= {"inputs": self.inputs, "files": self.files, "recipe": self.recipe}
-        return json.dumps(content | {"checksum": digest(content)}, indent=1).encode()
+        indent = 1 if len(self.inputs) < 1000 else None  # Indenting is ten times as slow.
+        return json.dumps(content | {"checksum": digest(content)}, indent=indent).encode()
 
     @classmethod
     def load(cls, folder: Location) -> Self:

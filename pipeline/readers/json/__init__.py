@@ -19,6 +19,8 @@ from pipeline.readers.source import Piece, Report, make_batch
 
 #: orjson would round it to a float.
 _LONG_INTEGER = r"[:,\[]\s*-?\d{19}"
+#: Arrow's parser takes as long to start as orjson takes for this many bytes.
+_WORTH_ARROW = 1 << 14
 
 
 def read_json(text: Text, options: ReadOptions, report: Report) -> Iterator[Piece]:
@@ -27,7 +29,8 @@ def read_json(text: Text, options: ReadOptions, report: Report) -> Iterator[Piec
     cut, extractor = recognise(text, options)
     report["format"] = "jsonl" if cut is cut_lines else "json"
     report |= extractor.fields.report()
-    schema = flat_schema(extractor, sample(text, copy.copy(cut)))
+    is_tiny = text.head_is_all and len(text.head) < _WORTH_ARROW
+    schema = None if is_tiny else flat_schema(extractor, sample(text, copy.copy(cut)))
     text.head = b""  # It may have grown large.
     for frame in text.frames(cut):
         yield Piece(partial(_parse, frame, extractor, schema), frame.used)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pipeline.columns import token_lists, tokens_from_lists
 from pipeline.errors import InputError, SettingError
 from pipeline.inputs import read
-from pipeline.readers.formats import format_by_name
+from pipeline.readers.formats import BY_SUFFIX, suffixes_of
 from pipeline.readers.tagged.sentences import joined
 from pipeline.stages.normalize import Normalize
 from pipeline.stages.segment import Segment
@@ -72,7 +72,8 @@ def _batches(
         if isinstance(source, Corpus):
             yield from source.batches()
         else:
-            options: dict[str, Any] = {"format": format_by_name(str(source)) or "words"} | reading
+            suffix, _ = suffixes_of(str(source))
+            options: dict[str, Any] = {"format": BY_SUFFIX.get(suffix, "words")} | reading
             yield from (read(source, **options) | Normalize()).batches()
 
 
