@@ -19,6 +19,7 @@ ALL = (
     "dedupe",
     "loader",
     "supervised",
+    "translator",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -16,6 +16,7 @@ from corpusmill.commands import (
     stored,
     supervised,
     tools,
+    translator,
     vectors,
 )
 from corpusmill.commands.training import speak_once
@@ -45,6 +46,7 @@ train.command("generator")(generator.train_generator)
 train.command("classifier")(supervised.train_classifier)
 train.command("tagger")(supervised.train_tagger)
 train.command("segmenter")(supervised.train_segmenter)
+train.command("translator")(translator.train_translator)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)
 app.command()(vectors.similar)
@@ -55,6 +57,7 @@ app.command("import")(vectors.import_vectors)
 app.command()(generator.generate)
 app.command("next")(generator.next_words)
 app.command()(generator.score)
+app.command()(translator.attention)
 
 
 def main() -> None:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from trainers.tagger.model import Tagger as Tagger
     from trainers.tagger.train import train_tagger as train_tagger
     from trainers.training import TrainingError as TrainingError
+    from trainers.translator.model import Translator as Translator
+    from trainers.translator.train import train_translator as train_translator
     from trainers.vectors.glove import train_glove as train_glove
     from trainers.vectors.model import WordVectors as WordVectors
     from trainers.vectors.model import import_vectors as import_vectors
@@ -34,6 +36,7 @@ _EXPORTS = {
     "SequenceDataset": "trainers.batches.sequences",
     "Tagger": "trainers.tagger.model",
     "TrainingError": "trainers.training",
+    "Translator": "trainers.translator.model",
     "WindowDataset": "trainers.batches.windows",
     "WordVectors": "trainers.vectors.model",
     "import_vectors": "trainers.vectors.model",
@@ -43,6 +46,7 @@ _EXPORTS = {
     "train_glove": "trainers.vectors.glove",
     "train_segmenter": "trainers.segmenter.train",
     "train_tagger": "trainers.tagger.train",
+    "train_translator": "trainers.translator.train",
     "train_word2vec": "trainers.vectors.word2vec",
 }
 

@@ -16,6 +16,7 @@ _KINDS = {
     "generator": "trainers.generator.model:Generator",
     "segmenter": "trainers.segmenter.model:Segmenter",
     "tagger": "trainers.tagger.model:Tagger",
+    "translator": "trainers.translator.model:Translator",
     "vectors": "trainers.vectors.model:WordVectors",
 }
 

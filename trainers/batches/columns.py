@@ -11,6 +11,7 @@ from pipeline import Corpus, CorpusError, SettingError, Vocabulary, kernel
 from trainers.batches.scratch import Scratch
 
 IGNORE = -100  # The target that torch's losses skip.
+_STRINGS = ("text", "target")
 
 
 class SpecialIds(NamedTuple):
@@ -51,7 +52,7 @@ class _Encoded(NamedTuple):
 
 
 class EncodedColumn:
-    """A column of tokens, `text` as characters, or `label` as one token a row.
+    """A column of tokens, `text` or `target` as characters, or `label` as one token a row.
 
     A stored batch is turned into ids when it is first needed. Its ids have a fixed place and
     value, so threads and forked workers share the work without a lock.
@@ -63,7 +64,7 @@ class EncodedColumn:
                 f"The corpus has no column '{name}'. It has: {', '.join(corpus.columns)}."
             )
         kind = corpus.schema.field(name).type
-        if name not in ("text", "label") and not pa.types.is_list(kind):
+        if name not in (*_STRINGS, "label") and not pa.types.is_list(kind):
             raise SettingError(f"The column '{name}' holds {kind}, not tokens.")
         self.corpus, self.name = corpus, name
         self.vocabulary = corpus.vocabulary(name) if vocabulary is None else vocabulary
@@ -109,7 +110,7 @@ class EncodedColumn:
         index = self.corpus.index
         if self.name in ("tokens", "terms", "label"):
             return getattr(index, "rows" if self.name == "label" else self.name)
-        length = pc.utf8_length if self.name == "text" else pc.list_value_length
+        length = pc.utf8_length if self.name in _STRINGS else pc.list_value_length
         columns = map(self._read, range(len(index.rows)))
         return np.array([pc.sum(length(each), min_count=0).as_py() for each in columns], np.int64)
 

@@ -40,7 +40,7 @@ class SequenceBatch(Batch):
 
 
 class SequenceDataset(RowDataset[SequenceBatch]):
-    """Padded records. `targets` names a second column of tokens: "tags" or "target_tokens".
+    """Padded records. `targets` names a second column: "tags", "target_tokens" or "target".
 
     With `bucket`, a batch holds records of similar length. `max_length` cuts longer records and
     targets short.
@@ -81,17 +81,20 @@ class SequenceDataset(RowDataset[SequenceBatch]):
 
     def _load(self, epoch: int, group: Group) -> LoadedRows:
         loaded = super()._load(epoch, group)
+        if self._targets:
+            loaded = loaded._replace(targets=self._targets.records(group.ranges))
         if self._bucket:
-            self._sort_into_buckets(epoch, group, loaded.records.stops - loaded.records.starts)
-        return loaded._replace(
-            targets=self._targets.records(group.ranges) if self._targets else None
-        )
+            sides = filter(None, (loaded.records, loaded.targets))
+            self._sort_into_buckets(epoch, group, [side.stops - side.starts for side in sides])
+        return loaded
 
-    def _sort_into_buckets(self, epoch: int, group: Group, lengths: np.ndarray) -> None:
+    def _sort_into_buckets(self, epoch: int, group: Group, lengths: list[np.ndarray]) -> None:
+        """By the last of `lengths` first: a target's padding costs a decoder more."""
         items, size = group.shuffled, self._order.batch_size
         whole = items[: len(items) - len(items) % size]  # A short batch must stay the last.
         buckets = np.arange(len(whole)) // (size * _BUCKET_BATCHES)
-        batches = whole[np.lexsort((lengths[whole], buckets))].reshape(-1, size)
+        keys = [*(side[whole] for side in lengths), buckets]
+        batches = whole[np.lexsort(keys)].reshape(-1, size)
         turns = np.arange(len(batches))
         if self._order.shuffle:
             shuffle(turns, derive_key(self._order.seed, "buckets", epoch, group.ranges[0][0]))

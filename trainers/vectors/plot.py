@@ -1,19 +1,15 @@
 """A labelled t-SNE map of words."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager, rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.ft2font import FT2Font
 from sklearn.manifold import TSNE
 
-from pipeline import CorpusmillError, SettingError
-from trainers.training.checks import check_choice
+from pipeline import SettingError
+from trainers.plotting import choose_fonts, save_figure
 
 MAX_WORDS = 2000
 _FONT_SIZE = 10
@@ -26,12 +22,11 @@ def draw_map(
     stressed: list[str],
     font: str | Path | None,
 ) -> None:
-    """Draw the words that key `colours`. SVG keeps them as text, in the viewer's own fonts."""
-    kind, words = Path(path).suffix.lower(), list(colours)
-    check_choice("The plot's file ending", kind, (".svg", ".png", ".pdf"))
+    """Draw the words that key `colours`."""
+    words = list(colours)
     if not 3 <= len(words) <= MAX_WORDS or vectors.shape[1] < 2:
         raise SettingError(f"A map takes 3 to {MAX_WORDS} words of 2 or more dimensions.")
-    files = {} if kind == ".svg" else _fonts_for(words, font)
+    fonts = choose_fonts(path, words, font)
     points = TSNE(perplexity=min(30, len(words) / 4), random_state=0).fit_transform(vectors)
 
     inches = max(6, 0.9 * len(words) ** 0.5)
@@ -50,40 +45,13 @@ def draw_map(
             word,
             color=f"C{colours[word] % 10}" if stressed else "black",
             bbox=box if word in stressed else None,
-            fontproperties=FontProperties(family=["sans-serif"], fname=files.get(word)),
+            fontproperties=fonts[word],
             fontsize=_FONT_SIZE,
             ha="center",
             va="center",
             parse_math=False,
         )
-    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        try:
-            figure.savefig(path, dpi=150, bbox_inches="tight")
-        except OSError as error:
-            raise CorpusmillError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _fonts_for(words: list[str], font: str | Path | None) -> dict[str, str]:
-    """For each word, a font file that has all its letters."""
-    waiting = {word: {ord(each) for each in word if each.isalnum()} for word in words}
-    usual = font_manager.findfont(FontProperties(family=["sans-serif"]))
-    files: dict[str, str] = {}
-    # A family's regular face comes before its bold one.
-    installed = sorted(font_manager.findSystemFonts(), key=lambda f: ("Regular" not in f, f))
-    for file in [str(font)] if font else [usual, *installed]:
-        try:
-            letters = FT2Font(file).get_charmap().keys()
-        except (OSError, RuntimeError):
-            continue  # Not a font that can be drawn with, such as a colour emoji font.
-        files |= {word: file for word, needed in waiting.items() if needed <= letters}
-        if not (waiting := {word: waiting[word] for word in waiting if word not in files}):
-            return files
-    problem = f"{font} is not a font that has" if font else "No installed font has"
-    raise SettingError(
-        f"{problem} the letters of {next(iter(waiting))!r}. Write an .svg file, name a font file "
-        "with --font, or install a font (for Chinese on Debian: apt install fonts-noto-cjk)."
-    )
+    save_figure(figure, path)
 
 
 def _width(word: str) -> float:
