@@ -28,9 +28,11 @@ log = logging.getLogger("trainers")
 FORMAT = "corpusmill-model"
 VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"
+METRICS, LOSS_PLOT = "metrics.jsonl", "loss.svg"
 _MANIFEST = "model.json"
 _LOCK = ".lock"
 _PARTIAL = ".partial"
+_NEXT = "next-"  # Marks the reports of a run while the folder still holds an earlier model.
 _UPLOADED = re.compile(r"[\w.]+-[0-9a-f]{16}\.\w+")
 
 Arrays = dict[str, np.ndarray]
@@ -63,7 +65,8 @@ class ModelFolder:
             home = user_cache_path("corpusmill") / "training" / _checksum(str(home).encode())
         self.path = home
         self._identity: str | None = None
-        self._reports: set[str] = set()
+        self._reports: dict[str, bytes] = {}
+        self._draft = ""
 
     def __enter__(self) -> Self:
         if self.path is None or self._home is None:
@@ -84,6 +87,8 @@ class ModelFolder:
             raise ModelError(f"Cannot write a model to {self.path}: {error.strerror}.") from None
         if is_new and self.path == self._home:
             self._commit(kind=None, files={})
+        elif (manifest := _find_manifest(self.path)) and manifest["kind"]:
+            self._draft = _NEXT
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -112,8 +117,8 @@ class ModelFolder:
 
     def report(self, name: str, text: str) -> None:
         """Write a file about this run. It goes when another model replaces this one."""
-        self.write(name, text.encode())
-        self._reports.add(name)
+        self._reports[name] = text.encode()
+        self.write(self._draft + name, self._reports[name])
 
     def write(self, name: str, data: bytes) -> None:
         """Replace one file, all at once."""
@@ -152,13 +157,15 @@ class ModelFolder:
         outdated = [
             _stored_name(*file) for file in replaced.get("files", {}).items() - files.items()
         ]
-        outdated += [Path(name).name for name in set(replaced.get("reports", [])) - self._reports]
-        for name in outdated:
+        outdated += [Path(name).name for name in replaced.get("reports", [])]
+        for name in set(outdated) - self._reports.keys():
             (home / name).unlink(missing_ok=True)
-        for name in self._reports if isinstance(home, Url) else ():
-            self._store(name, (self.path / name).read_bytes())
-            (self.path / name).unlink()
-        (self.path / CHECKPOINT).unlink(missing_ok=True)
+        for name, data in self._reports.items():
+            self._store(name, data)
+        # Also those of a run that was killed.
+        drafts = {self._draft + name for name in (METRICS, LOSS_PLOT, *self._reports)}
+        for name in {CHECKPOINT, *drafts} - set(self._reports if self.path == home else ()):
+            (self.path / name).unlink(missing_ok=True)
 
     def _store(self, name: str, data: bytes) -> None:
         if isinstance(self._home, Url):

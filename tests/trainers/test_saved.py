@@ -99,6 +99,22 @@ def test_a_replaced_model_takes_its_reports_along(tmp_path):
     assert (tmp_path / "loss.svg").read_text() == "mine"
 
 
+def test_reports_are_always_those_of_the_model_in_the_folder(tmp_path):
+    def run(text, is_killed):
+        with ModelFolder(tmp_path) as folder:
+            if text:
+                folder.report("metrics.jsonl", text)
+            if not is_killed:
+                folder.save("toy", {}, {"w": np.zeros(1)})
+        return {file.name: file.read_text() for file in tmp_path.glob("*.jsonl")}
+
+    assert run("a", is_killed=True) == {"metrics.jsonl": "a"}
+    assert run(None, is_killed=False) == {}
+    assert run("b", is_killed=False) == {"metrics.jsonl": "b"}
+    assert run("c", is_killed=True) == {"metrics.jsonl": "b", "next-metrics.jsonl": "c"}
+    assert run(None, is_killed=False) == {}
+
+
 def test_a_model_of_another_kind_is_not_replaced(tmp_path):
     save(tmp_path)
     with ModelFolder(tmp_path) as folder, pytest.raises(ModelError, match="'toy' model"):

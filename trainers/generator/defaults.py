@@ -30,7 +30,7 @@ def _epochs(tokens: int) -> int:
     A tiny corpus is learnt nearly by heart instead: nothing else makes its output readable.
     """
     if tokens < _TINY:
-        return 30 if tokens > 1000 else 200
+        return min(max(30, 60_000 // tokens), 200)
     return max(1, min(round(6 * math.sqrt(1e6 / tokens)), 10))
 
 

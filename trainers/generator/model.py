@@ -134,7 +134,7 @@ class Generator:
         settings, documents, weights = saved.settings, saved.documents, to_tensors(saved.arrays)
         vocabulary = Vocabulary(**documents["vocabulary"])
         tokenizer = Tokenizer.from_json(documents["tokenizer"], functions)
-        codec = Codec(settings["unit"], vocabulary, tokenizer)
+        codec = Codec(settings["unit"], vocabulary, tokenizer, settings.get("given_tokens", False))
         module: Predictor
         if settings["arch"] == "ngram":
             module = KneserNey(weights)

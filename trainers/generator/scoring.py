@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from trainers.batches.columns import IGNORE, SpecialIds
 from trainers.generator.predictor import Predictor
 from trainers.training import Ranks
 
 _LANES = 32
-_STEPS = 64
+_TOKENS_AT_ONCE = 2048
+_MOST = 256  # Lanes of very short texts, or steps of very few lanes.
 _RUN_TOKENS = 4096
 
 
@@ -47,8 +47,9 @@ def log_likelihoods(model: Predictor, sequences: Sequence[np.ndarray], end: int)
     """The log probability of each sequence, read on its own after an end mark."""
     totals = np.zeros(len(sequences))
     longest_first = np.argsort([-len(ids) for ids in sequences], kind="stable")
-    for start in range(0, len(sequences), _LANES):
-        places = longest_first[start : start + _LANES]
+    while len(longest_first):
+        lanes = np.clip(_TOKENS_AT_ONCE // len(sequences[longest_first[0]]), _LANES, _MOST)
+        places, longest_first = np.split(longest_first, [lanes])
         totals[places] = _score_lanes(model, [sequences[place] for place in places], end)
     return totals
 
@@ -59,9 +60,10 @@ def _score_lanes(model: Predictor, longest_first: list[np.ndarray], end: int) ->
     device = state[0].device
     totals = torch.zeros(len(longest_first), dtype=torch.float64, device=device)
     last = torch.full((len(longest_first), 1), end, device=device)
-    for at in range(0, len(longest_first[0]), _STEPS):
-        pieces = [torch.tensor(ids[at : at + _STEPS]) for ids in longest_first if len(ids) > at]
-        targets = pad_sequence(pieces, batch_first=True, padding_value=IGNORE).long().to(device)
+    steps = min(_TOKENS_AT_ONCE // len(longest_first), _MOST)
+    for at in range(0, len(longest_first[0]), steps):
+        pieces = [ids[at : at + steps] for ids in longest_first if len(ids) > at]
+        targets = torch.from_numpy(_padded(pieces)).to(device)
         real, lanes = targets != IGNORE, len(pieces)
         ids = torch.cat([last[:lanes], targets.where(real, end)], dim=1)
         features, state = model.read(ids[:, :-1], [part[:lanes] for part in state])
@@ -69,6 +71,13 @@ def _score_lanes(model: Predictor, longest_first: list[np.ndarray], end: int) ->
         totals.index_add_(0, real.nonzero()[:, 0], scores.double())
         last = ids[:, -1:]
     return totals.numpy(force=True)
+
+
+def _padded(longest_first: list[np.ndarray]) -> np.ndarray:
+    lengths = np.array([len(ids) for ids in longest_first])
+    padded = np.full((len(lengths), lengths[0]), IGNORE, np.int64)
+    padded[np.arange(lengths[0]) < lengths[:, None]] = np.concatenate(longest_first)
+    return padded
 
 
 def _runs(records: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import regex
 
-from pipeline import Corpus, InputError, SettingError, Tokenizer, Vocabulary
+from pipeline import Corpus, InputError, Tokenizer, Vocabulary
 from trainers.batches.columns import SpecialIds
+from trainers.generator.recutting import Recutter, came_with_tokens
 
 COLUMNS = {"word": "tokens", "char": "text"}
 
@@ -26,13 +27,18 @@ class Codec:
     unit: str
     vocabulary: Vocabulary
     tokenizer: Tokenizer
+    given_tokens: bool = False  # Whether the training corpus came with its tokens.
 
     @cached_property
     def special(self) -> SpecialIds:
         return SpecialIds.after(self.vocabulary)
 
     def encode(self, texts: Sequence[str] | pa.Array) -> list[np.ndarray]:
-        return self._split(self.encode_batch(self.tokenizer.process(texts)))
+        batch = self.tokenizer.process(texts)
+        if self.unit == "word" and (self.given_tokens or "tokens" not in batch.column_names):
+            words = list(map(self._recut, batch["text"].to_pylist()))
+            batch = pa.record_batch({"tokens": pa.array(words, pa.list_(pa.string()))})
+        return self._split(self.encode_batch(batch))
 
     def encode_stream(self, batches: Iterable[pa.RecordBatch]) -> Iterator[np.ndarray]:
         for batch in batches:
@@ -45,7 +51,9 @@ class Codec:
     def encode_corpus(self, corpus: Corpus) -> Iterator[np.ndarray]:
         """A corpus that was built in another way is cut again from its text."""
         column = COLUMNS[self.unit]
-        if column in corpus.columns and corpus.tokenizer().to_json() == self.tokenizer.to_json():
+        is_alike = corpus.tokenizer().to_json() == self.tokenizer.to_json()
+        is_alike &= column in corpus.columns
+        if is_alike and (not self.given_tokens or came_with_tokens(corpus, self.tokenizer)):
             for batch in corpus.batches([column]):
                 yield from self._split(self.encode_batch(batch))
         else:
@@ -53,11 +61,6 @@ class Codec:
 
     def encode_batch(self, batch: pa.RecordBatch) -> np.ndarray:
         """The ids of processed records, one after another."""
-        if COLUMNS[self.unit] not in batch.column_names:
-            raise SettingError(
-                "This model cannot cut raw text into words, as its corpus came with its tokens. "
-                "Give it a corpus built in the same way."
-            )
         ids, offsets = self.vocabulary.encode(batch[COLUMNS[self.unit]])
         return np.insert(
             np.where(ids < 0, self.special.unknown, ids), offsets[1:], self.special.end
@@ -90,6 +93,10 @@ class Codec:
 
     def spell(self, token: int) -> str:
         return "\n" if token == self.special.end else self.vocabulary.words[token]
+
+    @cached_property
+    def _recut(self) -> Recutter:
+        return Recutter(self.vocabulary)
 
     def _split(self, ids: np.ndarray) -> list[np.ndarray]:
         return np.split(ids, np.flatnonzero(ids == self.special.end) + 1)[:-1]

@@ -21,6 +21,7 @@ from trainers.generator.model import KIND, Generator
 from trainers.generator.network import Network, Shape
 from trainers.generator.ngram import KneserNey
 from trainers.generator.predictor import Predictor
+from trainers.generator.recutting import came_with_tokens
 from trainers.generator.scoring import score_running_text
 from trainers.generator.softmax import CandidateSampler
 from trainers.generator.text import COLUMNS, Codec
@@ -71,7 +72,7 @@ def train_generator(
     ):
         raise SettingError(f"These vectors need a neural model of dimension {vectors.dimension}.")
     settings = choose_settings(arch, unit, data.tokens, len(data.codec.vocabulary), given)
-    settings = {"arch": arch, "unit": unit} | settings
+    settings = {"arch": arch, "unit": unit, "given_tokens": data.codec.given_tokens} | settings
     identity = {
         "corpora": [data.train.identity, None if data.valid is None else data.valid.identity],
         "tokenizer": data.codec.tokenizer.to_json(),
@@ -130,7 +131,9 @@ class _Data:
             *(f"{number:,}" for number in (tokens, size, len(every))),
             100 * every.counts[size:].sum() / tokens,
         )
-        return cls(train, held_out, Codec(unit, vocabulary, corpus.tokenizer(functions)), tokens)
+        tokenizer = corpus.tokenizer(functions)
+        is_given = unit == "word" and came_with_tokens(corpus, tokenizer)
+        return cls(train, held_out, Codec(unit, vocabulary, tokenizer, is_given), tokens)
 
     def loss(self, module: Predictor, corpus: Corpus | None, ranks: Ranks) -> float | None:
         if corpus is None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from trainers.saved import Arrays, ModelFolder
+from trainers.saved import LOSS_PLOT, METRICS, Arrays, ModelFolder
 from trainers.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from trainers.training.folder import RunFolder
 from trainers.training.learner import Learner, Report, TrainingError
@@ -140,8 +140,8 @@ class _Run:
 
     def _write_metrics(self) -> None:
         if rows := self.record.rows:
-            self.folder.report("metrics.jsonl", "".join(f"{json.dumps(row)}\n" for row in rows))
-            self.folder.report("loss.svg", loss_plot(rows))
+            self.folder.report(METRICS, "".join(f"{json.dumps(row)}\n" for row in rows))
+            self.folder.report(LOSS_PLOT, loss_plot(rows))
 
     def _epochs(self, step: float) -> float:
         return self.record.epoch + step / max(self.learner.steps_per_epoch, 1)

@@ -1,21 +1,22 @@
 """Trained or imported word vectors, and the questions that they answer."""
 
+import math
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pyarrow as pa
 import xxhash
 
-from pipeline import CorpusmillError, Segment, SettingError, Tokenizer, Vocabulary, available_cores
+from pipeline import CorpusmillError, SettingError, Tokenizer, Vocabulary, available_cores
 from trainers.saved import Arrays, ModelError, ModelFolder, SavedModel, read_model
 from trainers.training import Epoch
 from trainers.training.checks import check_positive
 from trainers.vectors import formats, scoring
 from trainers.vectors.examples import Bags
+from trainers.vectors.queries import Queries
 from trainers.vectors.subwords import Subwords, mean_rows
 
 if TYPE_CHECKING:
@@ -55,20 +56,23 @@ class WordVectors:
         return len(self.words)
 
     def __contains__(self, word: str) -> bool:
-        return word in self.vocabulary or self._respelt([word])[0] in self.vocabulary
+        return self._queries.as_stored(word) in self._queries.ids
 
     def __getitem__(self, word: str) -> np.ndarray:
         """The vector of a word, written as in the corpus or as in its raw text."""
-        word = self._as_stored(word)
+        word = self._queries.as_stored(word)
+        if (row := self._queries.ids.get(word)) is not None:
+            return self.vectors[row].copy()
         vectors, found = self._lookup([word])
         if not found[0]:
-            raise UnknownWordError(self._explain_unknown(word))
+            column, example = self.settings.get("column"), self.common_words(1)[0]
+            raise UnknownWordError(self._queries.explain_unknown(word, column, example))
         return vectors[0]
 
     def similar(self, words: Words, top: int = 10, minus: Words = ()) -> list[tuple[str, float]]:
         """The words nearest to the sum of `words` less those in `minus`, with their cosines."""
         check_positive(top=top)
-        added, taken = ([self._as_stored(word) for word in _listed(w)] for w in (words, minus))
+        added, taken = self._stored(words), self._stored(minus)
         if not added:
             raise SettingError("Give at least one word.")
         signs = np.array([1] * len(added) + [-1] * len(taken), np.float32)
@@ -89,20 +93,23 @@ class WordVectors:
         return self.similar([b, c], top, minus=a)
 
     def similarity(self, first: str, second: str) -> float:
-        return float(scoring.unit(self[first]) @ scoring.unit(self[second]))
+        one, other = self[first], self[second]
+        return float(one @ other) / (math.sqrt(float(one @ one) * float(other @ other)) or 1)
 
     def embed(self, texts: Words) -> np.ndarray:
         """A row for each raw text: the mean vector of its words, or zeros if none has a vector."""
-        records = self._split(_listed(texts))
-        vectors, found = self._lookup([word for words in records for word in words])
-        starts = np.cumsum([0, *map(len, records)])[:-1]
-        rows = np.flatnonzero(found).astype(np.int32)
-        return mean_rows(vectors, Bags(rows, rows.searchsorted(starts).astype(np.int32)))
+        records = self._queries.split(_listed(texts), self.settings.get("column"))
+        tokens = records.flatten().cast(pa.string()).dictionary_encode()
+        vectors, found = self._lookup(tokens.dictionary.to_pylist())
+        rows = tokens.indices.to_numpy()
+        kept = np.flatnonzero(found[rows])
+        starts = kept.searchsorted(records.offsets.to_numpy()[:-1] - records.offsets[0].as_py())
+        return mean_rows(vectors, Bags(rows[kept], starts.astype(np.int32)))
 
     def evaluate(self, *inputs: str | Path, **reading: Any) -> dict[str, Any]:
         """Scores and coverage on files of word pairs with ratings, and files of analogies."""
         return scoring.evaluate(
-            self.vocabulary, self.unit_vectors, self._respelt, inputs, **reading
+            self.vocabulary, self.unit_vectors, self._queries.respelt, inputs, **reading
         )
 
     def export(self, path: str | Path, format: str = "word2vec-text") -> None:
@@ -115,7 +122,7 @@ class WordVectors:
         from trainers.vectors.plot import draw_map
 
         check_positive(count=count)
-        chosen = list(dict.fromkeys(self._as_stored(word) for word in _listed(words)))
+        chosen = list(dict.fromkeys(self._stored(words)))
         colours = {word: colour for colour, word in enumerate(chosen)}
         for colour, word in enumerate(chosen):
             neighbours = self.similar(word, count)[: max(count // len(chosen) - 1, 0)]
@@ -189,43 +196,12 @@ class WordVectors:
             found[unseen] = np.diff(bags.offsets, append=len(bags.ids)) > 0
         return vectors, found
 
-    def _as_stored(self, word: str) -> str:
-        if word.encode(errors="replace").decode() != word:
-            raise SettingError(f"{word!r} is not valid Unicode. Check the terminal's encoding.")
-        return word if word in self.vocabulary else self._respelt([word])[0]
+    def _stored(self, words: Words) -> list[str]:
+        return list(map(self._queries.as_stored, _listed(words)))
 
-    def _respelt(self, words: list[str]) -> list[str]:
-        """As the corpus would hold them; as they are if that needs a function that is missing."""
-        if self.tokenizer is not None:
-            with suppress(SettingError):
-                return self.tokenizer.process(words)["text"].to_pylist()
-        return words
-
-    def _split(self, texts: list[str], column: str | None = None) -> list[list[str]]:
-        batch = None if self.tokenizer is None else self.tokenizer.process(texts)
-        if batch is None or "tokens" not in batch.column_names:  # Its tokens came ready cut.
-            cut, known = Segment().cut, self.vocabulary
-            return [
-                [word for part in text.split() for word in ([part] if part in known else cut(part))]
-                for text in (texts if batch is None else batch["text"].to_pylist())
-            ]
-        usual = "terms" if "terms" in batch.column_names else "tokens"
-        return batch[column or self.settings["column"] or usual].to_pylist()
-
-    def _explain_unknown(self, word: str) -> str:
-        problem, tokens = f"{word!r} has no vector", []
-        if self.tokenizer is not None:
-            with suppress(SettingError):
-                tokens = self._split([word], "tokens")[0]
-        if len(tokens) > 1:
-            return f"{problem}: the corpus cuts it into the words {' '.join(tokens)}."
-        if tokens and not self._split([word])[0]:
-            return f"{problem}: it is a stop word. Train with --column tokens to keep those."
-        other_cases = [each for each in self.words if each.casefold() == word.casefold()]
-        close = ", ".join(other_cases or get_close_matches(word, self.words, cutoff=0.66))
-        return f"{problem}: it is absent from the corpus or too rare. " + (
-            f"Close spellings: {close}." if close else f"Try {self.common_words(1)[0]!r}."
-        )
+    @cached_property
+    def _queries(self) -> Queries:
+        return Queries(self.vocabulary, self.tokenizer)
 
 
 def import_vectors(

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline import SettingError, Vocabulary, read
 from trainers.vectors.questions import Pair, Question, read_questions
@@ -70,15 +72,19 @@ def _first_places(words: list[str]) -> dict[str, int]:
 
 
 def _score_pairs(pairs: list[Pair], words: list[str], vectors: np.ndarray) -> dict[str, Any]:
-    from scipy.stats import spearmanr
-
     ids = _first_places(words)
     known = [(ids[a], ids[b], rating) for a, b, rating in pairs if a in ids and b in ids]
-    cosines = [vectors[a] @ vectors[b] for a, b, _ in known]
+    cosines = [float(vectors[a] @ vectors[b]) for a, b, _ in known]
     ratings = [rating for _, _, rating in known]
     is_defined = len(set(ratings)) > 1 and len(set(cosines)) > 1
-    spearman = float(spearmanr(ratings, cosines).statistic) if is_defined else None
+    spearman = _spearman(ratings, cosines) if is_defined else None
     return {"spearman": spearman, "coverage": len(known) / len(pairs), "pairs": len(pairs)}
+
+
+def _spearman(*series: list[float]) -> float:
+    """SciPy's takes longer to import than the rest of an evaluation takes to run."""
+    ranks = [pc.rank_quantile(pa.array(values)).to_numpy() for values in series]
+    return float(np.corrcoef(ranks)[0, 1])
 
 
 def _score_analogies(

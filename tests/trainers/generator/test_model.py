@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import trainers
-from pipeline import CorpusmillError, Map, Segment, from_records, read
+from pipeline import CorpusmillError, Map, Normalize, Segment, from_records, read
 
 SENTENCE = r"(ann|bob|cat|dan) (sees|hears|likes|meets) only \1\."
 TEXTS = ["ann sees only ann.", "only only sees.", "bob likes only bob. " * 40, "cat"]
@@ -93,6 +93,22 @@ def test_a_corpus_cut_another_way_is_scored_as_its_text(ngram, build):
     assert ngram.evaluate(build(TEXTS, Segment("char"))) == ngram.evaluate(build(TEXTS))
 
 
+@pytest.mark.parametrize("stages", [(Normalize(),), (Normalize(), Segment())])
+def test_raw_text_is_cut_as_the_given_tokens_were(train, build, tmp_path, stages):
+    given = {
+        "王小明来到北京大学": ["王", "小明", "来到", "北京", "大学"],
+        "Ann doesn't like New York.": ["Ann", "does", "n't", "like", "New York", "."],
+    }
+    corpus = build([{"text": text, "tokens": words} for text, words in given.items()] * 3, *stages)
+    train(tmp_path, corpus, arch="ngram")
+    model = trainers.load(tmp_path)
+    assert model.generate("王小明来到北京", temperature=0) == "王小明来到北京大学"
+    assert model.next_words("Ann doesn't", top=1)[0][0] == "like"
+    assert model.evaluate(build(list(given) * 3, *stages)) == model.evaluate(corpus)
+    unknown, end, _ = model.codec.special
+    assert model.codec.encode(["doesAnn", ""])[0].tolist() == [unknown, end]
+
+
 def test_the_filter_drops_nonsense_with_a_reason(ngram, train, tmp_path):
     texts = ["ann sees only ann.", "only only sees.", "qq zz xx", "ｂｏｂ likes only bob."]
     kept = (from_records(texts) | ngram.filter(3)).write(tmp_path / "kept")
@@ -151,10 +167,3 @@ def test_a_wrong_setting_leaves_no_folder(train, tmp_path):
     with pytest.raises(CorpusmillError, match="epochs"):
         train(tmp_path / "model", epochs=0)
     assert not (tmp_path / "model").exists()
-
-
-def test_training_refuses_a_process_group(train, monkeypatch):
-    for name, value in {"is_initialized": True, "get_world_size": 2, "get_rank": 0}.items():
-        monkeypatch.setattr(torch.distributed, name, lambda value=value: value)
-    with pytest.raises(CorpusmillError, match="one process"):
-        train()

@@ -92,6 +92,13 @@ def test_float16_scales_the_loss_and_checkpoints_the_scale(corpus, monkeypatch):
     assert resumed.state()["scaling/_growth_tracker"] == 3
 
 
+def test_one_process_does_not_train_on_a_ranks_slice_alone(corpus):
+    learner = Faint(corpus)
+    learner.batches = trainers.BagDataset(corpus, 20, rank=0, world_size=2)
+    with RunFolder(None) as folder, pytest.raises(trainers.TrainingError, match="cut for 2 ranks"):
+        fit(learner, Plan(epochs=1), folder, None)
+
+
 def test_prefetching_keeps_the_order_and_a_bounded_lead():
     made = []
 

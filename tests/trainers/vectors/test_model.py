@@ -17,10 +17,12 @@ from pipeline import (
     RemoveStopwords,
     Segment,
     SettingError,
+    Tokenizer,
     Vocabulary,
     from_records,
 )
 from trainers.vectors import scoring
+from trainers.vectors.queries import Queries
 
 
 def vectors_for(words, dimension=4):
@@ -211,3 +213,11 @@ def test_an_unknown_word_where_the_tokens_were_given(topic_lines, tmp_path):
         with pytest.raises(CorpusmillError, match=r"no vector|not valid"):
             model.similar(word)
     assert np.array_equal(model.embed(["apple."])[0], model["apple"])
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_a_query_is_spelt_as_the_stages_would_spell_it(lowercase):
+    tokenizer = Tokenizer([{"name": "normalize", "lowercase": lowercase}])
+    queries = Queries(Vocabulary([], []), tokenizer)
+    odd = [f"a{chr(code)}" for code in (*range(0, 0x3100, 61), *range(0x2000, 0x2010), 0xFF21)]
+    assert list(map(queries.as_stored, odd)) == tokenizer.process(odd)["text"].to_pylist()
