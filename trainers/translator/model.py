@@ -30,7 +30,7 @@ from trainers.translator.sides import SOURCE_COLUMNS, SourceSide, TargetSide
 BEAM, MAX_BEAM = 5, 100
 _LANES_AT_ONCE = 1024
 
-Tokens = Sequence[str]
+Tokens = tuple[str, ...]
 
 
 class Alignment(NamedTuple):
@@ -88,7 +88,6 @@ class Translator(Supervised):
         scores = bleu.score(sources, translations, references, self.settings["script"])
         return scores | {"beam": beam, "without_target": records - len(sources)}
 
-    @torch.no_grad()
     def attention(
         self,
         text: str,
@@ -98,21 +97,18 @@ class Translator(Supervised):
         font: str | Path | None = None,
     ) -> Alignment:
         """Translate one sentence and say where the model looked. `plot` is a file to draw it in."""
-        (tokens,), most = self._tokens(self._prepare([text])), self.settings["max_length"]
+        (pieces,) = self._pieces(self._prepare([text]))
+        tokens, most = list(chain(*pieces)), self.settings["max_length"]
         if not 0 < len(tokens) <= most:
             raise InputError(f"Give a sentence of 1 to {most} tokens, not {len(tokens):,}.")
-        (ids,) = self._with_beam(beam)._search([tokens])
-        rows, written = self.source.rows(tokens), [self.target.special.end, *ids[:-1]]
-        source = self.module.encode(self._tensor(rows[None]), self._tensor([len(rows)]))
-        decoded = self.module.decode(self._tensor([written]), source, self.module.start(1))
-        weights = torch.cat(decoded.attention).mean(dim=(0, 1)).numpy(force=True)
-        spelt = [self.target.vocabulary.words[token] for token in ids]
-        alignment = Alignment(self._join([ids]), list(tokens), spelt, weights)
+        found = self._with_beam(beam)._search(pieces)
+        weights = torch.block_diag(*map(self._weights, pieces, found)).numpy(force=True)
+        spelt = [self.target.vocabulary.words[token] for token in chain(*found)]
         if plot is not None:
             from trainers.translator.plot import draw_attention
 
-            draw_attention(plot, alignment.source, spelt, weights, font)
-        return alignment
+            draw_attention(plot, tokens, spelt, weights, font)
+        return Alignment(self._join(found), tokens, spelt, weights)
 
     def target_counts(self) -> Tensor:
         """How often each id is to be written in an epoch, and at least once."""
@@ -129,22 +125,23 @@ class Translator(Supervised):
         columns = {name: as_texts(each) for name, each in {"text": texts, **others}.items()}
         return self.tokenizer.process_batch(pa.record_batch(columns))
 
-    def _tokens(self, batch: pa.RecordBatch) -> list[Tokens]:
+    def _pieces(self, batch: pa.RecordBatch) -> list[list[Tokens]]:
+        """For each prepared record, the runs of tokens to translate one by one."""
         column = SOURCE_COLUMNS[self.settings["source_unit"]]
         if column not in batch.column_names:
             raise SettingError(
                 "This model cannot cut raw text into words, as its corpus came with its tokens. "
                 "Give it a corpus built in the same way."
             )
-        return [tokens or () for tokens in batch[column].to_pylist()]
+        longest, by_sentence = self.settings["longest"], self.settings["by_sentence"]
+        records = (tokens or () for tokens in batch[column].to_pylist())
+        return [
+            cut(tokens, sentences if by_sentence or len(tokens) > longest else [], longest)
+            for tokens, sentences in zip(records, sentences_of(batch["text"]), strict=True)
+        ]
 
     def _translate(self, batch: pa.RecordBatch) -> list[str]:
-        longest, by_sentence = self.settings["longest"], self.settings["by_sentence"]
-        records = zip(self._tokens(batch), sentences_of(batch["text"]), strict=True)
-        pieces = [
-            cut(tokens, sentences if by_sentence or len(tokens) > longest else [], longest)
-            for tokens, sentences in records
-        ]
+        pieces = self._pieces(batch)
         distinct = list(dict.fromkeys(chain.from_iterable(pieces)))
         found = dict(zip(distinct, self._search(distinct), strict=True))
         return [self._join([found[piece] for piece in own]) for own in pieces]
@@ -164,6 +161,13 @@ class Translator(Supervised):
                 found = search(self.module, source, limits, self.target.special, self._beam)
                 results.update(zip(numbers.tolist(), found, strict=True))
         return [results[number] for number in range(len(sentences))]
+
+    @torch.no_grad()
+    def _weights(self, tokens: Tokens, ids: list[int]) -> Tensor:
+        rows, written = self.source.rows(tokens), [self.target.special.end, *ids[:-1]]
+        source = self.module.encode(self._tensor(rows[None]), self._tensor([len(rows)]))
+        decoded = self.module.decode(self._tensor([written]), source, self.module.start(1))
+        return torch.cat(decoded.attention).mean(dim=(0, 1))
 
     def _join(self, pieces: list[list[int]]) -> str:
         gap = " " if self.settings["script"] == "spaced" else ""

@@ -100,7 +100,7 @@ def _with_pairs(source: Source) -> Corpus:
 def _choose_settings(train: Corpus, given: Settings) -> Settings:
     characters, pairs = train.vocabulary("target"), len(train)
     script, source_script = script_of(characters), script_of(train.vocabulary("text"))
-    defaults = neural_defaults(pairs, epochs_for(pairs, 20_000, 20, most=100), 3e-3, given) | {
+    defaults = neural_defaults(pairs, epochs_for(pairs, 20_000, 15, most=100), 3e-3, given) | {
         "source_unit": "word" if source_script == "spaced" else "char",
         "target_unit": "word" if script == "spaced" else "char",
         "simplify": script == "chinese" and not is_traditional(characters),
