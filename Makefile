@@ -1,5 +1,6 @@
 # make corpus [INPUT='raw/*.csv' OPTIONS='--text review']   raw files -> build/corpus
 # make train                                                word vectors and a generator
+# make demo                                                 real Chinese text, in three minutes
 # make test, make lint
 # make bench DATA=folder [BENCH=--full]                     see docs/benchmarks.md
 
@@ -11,8 +12,9 @@ DATA ?= ../shared/data
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 CORPUSMILL := "$(BIN)/corpusmill"
 CORPUS := $(OUT)/corpus
+DEMO := $(OUT)/demo
 
-.PHONY: corpus train test lint bench
+.PHONY: corpus train demo test lint bench
 
 # The shell gets INPUT as a value, never as code. It is one path, or several paths and globs.
 export CORPUSMILL_INPUT := $(value INPUT)
@@ -30,6 +32,26 @@ train: $(VENV)/with-train $(if $(value INPUT)$(OPTIONS),corpus,$(if $(wildcard $
 	$(CORPUSMILL) train generator "$(CORPUS)" --out "$(OUT)/generator"
 	$(CORPUSMILL) similar "$(OUT)/word2vec"
 	$(CORPUSMILL) generate "$(OUT)/generator"
+
+demo: $(VENV)/with-demo
+	"$(BIN)/python" examples/demo_data.py "$(DEMO)"
+	@printf '\n== A month of news becomes a corpus\n'
+	$(CORPUSMILL) build "$(DEMO)/news.txt" --out "$(DEMO)/news" --overwrite
+	$(CORPUSMILL) inspect "$(DEMO)/news" --html "$(DEMO)/report.html"
+	@printf '\n== Word vectors\n'
+	$(CORPUSMILL) train word2vec "$(DEMO)/news" --out "$(DEMO)/vectors"
+	$(CORPUSMILL) similar "$(DEMO)/vectors" 上海 --top 5
+	$(CORPUSMILL) similar "$(DEMO)/vectors" 教师 --top 5
+	@printf '\n== A classifier of reviews\n'
+	$(CORPUSMILL) build "$(DEMO)/reviews-train.csv" --text review --label label \
+		--out "$(DEMO)/reviews" --overwrite
+	$(CORPUSMILL) train classifier "$(DEMO)/reviews" --out "$(DEMO)/classifier"
+	$(CORPUSMILL) evaluate "$(DEMO)/classifier" "$(DEMO)/reviews-test.csv" --text review --errors 0
+	@printf '\n== A language model writes news\n'
+	$(CORPUSMILL) train generator "$(DEMO)/news" --epochs 1 --max-minutes 0.75 --out "$(DEMO)/generator"
+	$(CORPUSMILL) generate "$(DEMO)/generator" --prompt 今年以来 --temperature 0.7 --seed 1 \
+		--count 3 --max-tokens 60
+	@printf '\nThe corpus report is %s\n' "$(DEMO)/report.html"
 
 test: $(VENV)/with-dev
 	OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -7,11 +7,14 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+import pipeline
+import trainers
 from pipeline import Recipe
 from pipeline.stages.catalogue import STAGES
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+RUNNABLE = ("stages", "segmenting", "features", "corpora", "switching")
 
 
 def blocks(page, language):
@@ -20,7 +23,7 @@ def blocks(page, language):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{n}.md" for n in ("stages", "segmenting", "features", "corpora"))],
+    ["README.md", *(f"docs/{name}.md" for name in RUNNABLE)],
 )
 def test_python_examples_run_on_the_samples(page, samples, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -46,6 +49,12 @@ def test_the_example_recipe_builds(save, samples, tmp_path):
 def test_every_stage_is_described():
     text = (ROOT / "docs/stages.md").read_text("utf-8")
     assert [kind for kind in STAGES.values() if f"`{kind.__name__}(" not in text] == []
+
+
+@pytest.mark.parametrize("package", [pipeline, trainers], ids=lambda package: package.__name__)
+def test_every_public_name_is_in_the_reference(package):
+    names = re.findall(r"`(?:trainers\.)?(\w+)[`(]", (ROOT / "docs/library.md").read_text("utf-8"))
+    assert set(package.__all__) - set(names) == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
