@@ -24,8 +24,8 @@ class Encoder(nn.Module, ABC):
         """Features for `inputs`, both lanes by steps by size, and the state after them."""
 
 
-class SequenceDropout(nn.Module):
-    """Drops the same features at every step of a lane (Gal and Ghahramani, 2016)."""
+class Dropout(nn.Module):
+    """As `nn.Dropout`, with masks that a CPU draws sooner."""
 
     def __init__(self, share: float) -> None:
         super().__init__()
@@ -34,7 +34,17 @@ class SequenceDropout(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if not (self.training and self.share):
             return inputs
-        return inputs * dropout_mask(self.share, (len(inputs), 1, inputs.shape[2]), like=inputs)
+        return inputs * dropout_mask(self.share, self._mask_shape(inputs), like=inputs)
+
+    def _mask_shape(self, inputs: Tensor) -> tuple[int, ...]:
+        return inputs.shape
+
+
+class SequenceDropout(Dropout):
+    """Drops the same features at every step of a lane (Gal and Ghahramani, 2016)."""
+
+    def _mask_shape(self, inputs: Tensor) -> tuple[int, ...]:
+        return len(inputs), 1, inputs.shape[2]
 
 
 def dropout_mask(share: float, shape: tuple[int, ...], like: Tensor) -> Tensor:

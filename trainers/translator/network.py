@@ -9,12 +9,13 @@ from torch import Tensor, nn
 from pipeline import SettingError
 from trainers.encoders import Encoder, Recurrent, State, Transformer
 from trainers.encoders.attention import Attention, Memory
-from trainers.encoders.base import dropout_mask
+from trainers.encoders.base import Dropout
 from trainers.encoders.bidirectional import Bidirectional, BidirectionalTransformer
 from trainers.training.checks import check_choice, check_positive, check_share
 
 ARCHITECTURES = ("lstm", "gru", "rnn", "transformer")
 _DECODER_CONTEXT = 32
+_SIZES = ("dimension", "hidden", "layers", "decoder_layers", "heads")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +30,10 @@ class Shape:
 
     def __post_init__(self) -> None:
         check_choice("arch", self.arch, ARCHITECTURES)
-        check_positive(**{name: value for name, value in vars(self).items() if name in _SIZES})
+        check_positive(**{name: getattr(self, name) for name in _SIZES})
         check_share(dropout=self.dropout)
         if self.dimension % self.heads:
             raise SettingError(f"dimension must be a multiple of heads, which is {self.heads}.")
-
-
-_SIZES = ("dimension", "hidden", "layers", "decoder_layers", "heads")
 
 
 class Encoded(NamedTuple):
@@ -75,7 +73,7 @@ class Network(nn.Module):
         self.decoder = nn.ModuleList(_DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.norm = nn.LayerNorm(size)
         self.bias = nn.Parameter(torch.zeros(target_ids))
-        self.dropout = _Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
 
     def encode(self, rows: Tensor, lengths: Tensor) -> Encoded:
         """`rows` holds two rows of the source table for each token. No length is zero."""
@@ -121,7 +119,7 @@ class _DecoderLayer(nn.Module):
         )
         self.reader_norm, self.attention_norm = nn.LayerNorm(size), nn.LayerNorm(size)
         self.attention = Attention(size, size, shape.heads)
-        self.dropout = _Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
 
     def forward(
         self, inputs: Tensor, memory: Memory, state: State, is_first: bool
@@ -131,17 +129,6 @@ class _DecoderLayer(nn.Module):
         features = self.dropout(read) if is_first else inputs + self.dropout(read)
         found, weights = self.attention(self.attention_norm(features), memory)
         return features + self.dropout(found), state, weights
-
-
-class _Dropout(nn.Module):
-    def __init__(self, share: float) -> None:
-        super().__init__()
-        self.share = share
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        if not (self.training and self.share):
-            return inputs
-        return inputs * dropout_mask(self.share, inputs.shape, like=inputs)
 
 
 def _encoder(shape: Shape) -> Bidirectional | BidirectionalTransformer:
