@@ -19,6 +19,7 @@ ALL = (
     "dedupe",
     "loader",
     "supervised",
+    "pretrained",
     "translator",
 )
 

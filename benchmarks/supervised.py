@@ -109,7 +109,7 @@ def architectures(data: Path, work: Path) -> None:
     for arch in ("rnn", "lstm", "gru", "transformer"):
         model = trainers.train_classifier(work / "train", valid=work / "dev", arch=arch, workers=1)
         accuracy = model.evaluate(files["test"], **_TITLES)["accuracy"]
-        rows.append([f"`{arch}`", *_outcome(model, accuracy)])
+        rows.append([f"`{arch}`", *outcome(model, accuracy)])
     print_table(["THUCNews", "Validation", "Test", "Training, s"], rows)
 
 
@@ -130,11 +130,11 @@ def taggers(data: Path, work: Path) -> None:
             vectors=vectors if uses_vectors else None,
             workers=1,
         )
-        rows.append([f"{name}, {score}", *_outcome(model, model.evaluate(files["test"])[score])])
+        rows.append([f"{name}, {score}", *outcome(model, model.evaluate(files["test"])[score])])
     print_table(["Task", "Validation", "Test", "Training, s"], rows)
 
 
-def _outcome(model: Any, test: float) -> list[str]:
+def outcome(model: Any, test: float) -> list[str]:
     valid = 1 - min(epoch.valid_loss for epoch in model.history)
     return [f"{100 * valid:.2f}", f"{100 * test:.2f}", f"{model.history[-1].seconds:.0f}"]
 

@@ -49,12 +49,12 @@ def train_classifier(
         raise SettingError("A pretrained encoder has its own architecture. Leave out --arch.")
     check_positive(workers=workers)
     data, given = Labelled(corpus, valid, class_weights, functions), given_only(settings)
-    vectors, source = open_start(vectors, pretrained)
+    vectors, encoder = open_start(vectors, pretrained)
     if arch == "bag":
         if device not in ("auto", "cpu"):
             raise SettingError("The bag classifier trains on the CPU. Leave out --device.")
         defaults = bag_defaults(data, given.pop("unit", None))
-    elif source is None:
+    elif encoder is None:
         # Only a network imports torch, which takes longer than a bag's whole training.
         from trainers.classifier.network_learner import NetworkLearner, network_defaults
 
@@ -63,12 +63,12 @@ def train_classifier(
     else:
         from trainers.pretrained.classifier import FineTuner
 
-        defaults = fine_tuning_defaults(source, len(data.train), given)
-        make_learner = partial(FineTuner.of_source, source)
+        defaults = fine_tuning_defaults(encoder, len(data.train), given)
+        make_learner = partial(FineTuner.of_files, encoder)
     settings = {"arch": arch} | with_defaults(defaults, given, f"{arch} classifier")
     plan = pick(Plan, settings)
     identity = [
-        run_identity(data.train, data.valid, settings, vectors if source is None else source),
+        run_identity(data.train, data.valid, settings, vectors if encoder is None else encoder),
         data.class_weights.tolist(),
     ]
     with RunFolder(out, alone=arch == "bag") as folder:

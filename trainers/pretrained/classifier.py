@@ -12,7 +12,7 @@ from trainers.batches.sequences import SequenceBatch, SequenceDataset
 from trainers.classifier.data import Labelled
 from trainers.classifier.network_learner import NetworkLearner
 from trainers.pretrained.encoder import Encoder
-from trainers.pretrained.source import Source
+from trainers.pretrained.files import ModelFiles
 from trainers.saved import Arrays, SavedModel
 from trainers.supervised.settings import Settings
 
@@ -49,8 +49,8 @@ class FineTuner(NetworkLearner):
     reader: PieceReader
 
     @classmethod
-    def of_source(cls, source: Source, data: Labelled, settings: Settings, device: str) -> Self:
-        encoder = Encoder.to_train(source, data.labels.words, settings, per_word=False)
+    def of_files(cls, files: ModelFiles, data: Labelled, settings: Settings, device: str) -> Self:
+        encoder = Encoder.to_train(files, data.labels.words, settings, per_word=False)
         size, seed = settings["batch_size"], settings["seed"]
         batches = SequenceDataset(data.train, size, column="text", labels=data.labels, seed=seed)
         return cls(data, PieceReader(encoder), batches, settings, device)

@@ -1,5 +1,6 @@
 """A pretrained encoder with a head, which scores windows of word pieces."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, Self
@@ -8,22 +9,23 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from pipeline import SettingError
+from pipeline import SettingError, Workers
+from trainers.pretrained.files import ModelFiles, make_config, make_model
 from trainers.pretrained.packed import can_pack, layers_of, packed_scores
 from trainers.pretrained.pieces import Pieces, Window
-from trainers.pretrained.source import Source, make_config, make_model
 from trainers.saved import Arrays, ModelError, SavedModel
 from trainers.supervised.settings import Settings
 from trainers.training.autograd import to_arrays, to_tensors
 from trainers.training.checks import check_share
-from trainers.training.hardware import choose_device, seeded
+from trainers.training.hardware import choose_device, seeded, threads
 
 _TASKS = {
     False: "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
     True: "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING",
 }
 _SHORTEST = 8
-_PIECES_AT_ONCE = {"training": 4096, "cpu": 1024, "cuda": 16384}
+_FEWEST_PIECES = 256  # For a thread. With fewer, it would spend its time on fetching weights.
+_PIECES_AT_ONCE = {"training": 4096, "cpu": 2048, "cuda": 16384}
 
 
 class Encoder(nn.Module):
@@ -36,33 +38,33 @@ class Encoder(nn.Module):
         self.eval()
 
     @classmethod
-    def ready(cls, source: Source, per_word: bool, new_head: bool = False) -> Self:
-        config, tokenizer = source.config, source.tokenizer
+    def ready(cls, files: ModelFiles, per_word: bool, new_head: bool = False) -> Self:
+        config, tokenizer = files.config, files.tokenizer
         if getattr(config, "pad_token_id", None) is None:
-            raise ModelError(f"{source.name} has no id for padding. Choose an encoder like BERT.")
-        model = make_model(_TASKS[per_word], config, source.weights(), source.name, new_head)
+            raise ModelError(f"{files.name} has no id for padding. Choose an encoder like BERT.")
+        model = make_model(_TASKS[per_word], config, files.weights(), files.name, new_head)
         unknown = config.pad_token_id if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         pieces = Pieces(tokenizer.backend_tokenizer.to_str(), unknown)
-        return cls(model, pieces, source.max_length(model), per_word)
+        return cls(model, pieces, files.max_length(model), per_word)
 
     @classmethod
     def to_train(
-        cls, source: Source, classes: Sequence[str], settings: Settings, per_word: bool
+        cls, files: ModelFiles, classes: Sequence[str], settings: Settings, per_word: bool
     ) -> Self:
         """With a new head for these classes."""
-        source.config.id2label = dict(enumerate(classes))
-        source.config.label2id = {name: number for number, name in enumerate(classes)}
-        source.config.problem_type = None
+        files.config.id2label = dict(enumerate(classes))
+        files.config.label2id = {name: number for number, name in enumerate(classes)}
+        files.config.problem_type = None
         with seeded(torch.device("cpu"), settings["seed"]):
-            encoder = cls.ready(source, per_word, new_head=True)
+            encoder = cls.ready(files, per_word, new_head=True)
         if (length := settings["max_length"]) is not None:
-            _check_range("max_length", length, _SHORTEST, encoder.max_length, source.name)
+            _check_range("max_length", length, _SHORTEST, encoder.max_length, files.name)
             encoder.max_length = length
         check_share(dropout=settings["dropout"])
         for module in encoder.modules():
             if isinstance(module, nn.Dropout):
                 module.p = settings["dropout"]
-        encoder._freeze(settings["frozen_layers"], source.name)
+        encoder._freeze(settings["frozen_layers"], files.name)
         return encoder
 
     @classmethod
@@ -83,17 +85,29 @@ class Encoder(nn.Module):
         if not windows:
             return torch.zeros((0, self.model.config.num_labels), device=self.model.device)
         order = sorted(range(len(windows)), key=lambda number: -len(windows[number].ids))
-        groups = list(self._groups([windows[number] for number in order]))
-        if self.training and len(groups) > 1:
-            # Each group is computed again for its gradient, so memory holds one at a time.
-            scores = [checkpoint(self._scores, group, use_reentrant=False) for group in groups]
-        else:
-            scores = list(map(self._scores, groups))
+        scores = self._all_scores([windows[number] for number in order])
         parts = torch.cat(scores).float().split([len(windows[number].wanted) for number in order])
         return torch.cat([part for _, part in sorted(zip(order, parts, strict=True))])
 
-    def _groups(self, longest_first: list[Window]) -> Iterator[list[Window]]:
-        most = _PIECES_AT_ONCE["training" if self.training else self.model.device.type]
+    def _all_scores(self, longest_first: list[Window]) -> list[Tensor]:
+        device = self.model.device.type
+        most = _PIECES_AT_ONCE["training" if self.training else device]
+        if torch.is_grad_enabled():
+            groups = list(self._groups(longest_first, most))
+            if len(groups) == 1:
+                return [self._scores(groups[0])]
+            # Each group is computed again for its gradient, so memory holds one at a time.
+            return [checkpoint(self._scores, group, use_reentrant=False) for group in groups]
+        count, total = torch.get_num_threads(), sum(len(window.ids) for window in longest_first)
+        if device != "cpu" or total < count * _FEWEST_PIECES:
+            return list(map(self._scores, self._groups(longest_first, most)))
+        # With a group each, and the same number of groups each, threads never wait for one another.
+        size = math.ceil(total / count / math.ceil(total / count / most))
+        with threads(1), Workers(count) as workers:
+            score = torch.no_grad()(self._scores)
+            return list(workers.map(score, self._groups(longest_first, size)))
+
+    def _groups(self, longest_first: list[Window], most: int) -> Iterator[list[Window]]:
         group: list[Window] = []
         size = 0
         for window in longest_first:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from inspect import signature
 from itertools import groupby
 from typing import Any
 
@@ -15,8 +16,8 @@ from trainers.generator.filter import PerplexityFilter
 from trainers.generator.model import Generator
 from trainers.generator.sampling import Sampling, read_prompt, sample
 from trainers.pretrained.causal import Causal
+from trainers.pretrained.files import ModelFiles, make_model
 from trainers.pretrained.pieces import Pieces
-from trainers.pretrained.source import Source, make_model
 from trainers.saved import ModelError
 from trainers.supervised.inputs import record_batches
 from trainers.supervised.tokens import as_texts
@@ -30,19 +31,20 @@ class PieceGenerator(Generator):
 
     module: Causal
 
-    def __init__(self, source: Source) -> None:
-        tokenizer, config = source.tokenizer, source.config
-        model = make_model("MODEL_FOR_CAUSAL_LM_MAPPING", config, source.weights(), source.name)
-        if model._is_stateful or set(getattr(config, "layer_types", None) or ()) - _ATTENTION:
-            raise ModelError(f"{source.name} has recurrent layers. Choose a model like GPT-2.")
+    def __init__(self, files: ModelFiles) -> None:
+        tokenizer, config = files.tokenizer, files.config
+        model = make_model("MODEL_FOR_CAUSAL_LM_MAPPING", config, files.weights(), files.name)
+        layers = set(getattr(config, "layer_types", None) or ())
+        if layers - _ATTENTION or "cache" not in signature(model.forward).parameters:
+            raise ModelError(f"{files.name} has recurrent layers. Choose a model like GPT-2.")
         if (end := tokenizer.eos_token_id) is None:
-            raise ModelError(f"The tokenizer of {source.name} has no end mark.")
-        self._source, self._pieces = source, Pieces(tokenizer.backend_tokenizer.to_str(), end)
+            raise ModelError(f"The tokenizer of {files.name} has no end mark.")
+        self._files, self._pieces = files, Pieces(tokenizer.backend_tokenizer.to_str(), end)
         self._start = [end if tokenizer.bos_token_id is None else tokenizer.bos_token_id]
         size = min(len(tokenizer), model.get_input_embeddings().num_embeddings)
         self._special = SpecialIds(unknown=size, end=end, pad=end)
-        self.module = Causal(model, source.max_length(model), size).eval()
-        self.settings, self.history = {"arch": "pretrained", "pretrained": source.label}, []
+        self.module = Causal(model, files.max_length(model), size).eval()
+        self.settings, self.history = {"arch": "pretrained", "pretrained": files.label}, []
 
     def generate_batch(self, prompts: Sequence[str], **sampling: Any) -> list[str]:
         if isinstance(prompts, str):
@@ -74,7 +76,7 @@ class PieceGenerator(Generator):
 
     def filter(self, max_perplexity: float) -> PerplexityFilter:
         check_positive(max_perplexity=max_perplexity)
-        return PerplexityFilter(self.perplexities, max_perplexity, self._source.identity)
+        return PerplexityFilter(self.perplexities, max_perplexity, self._files.identity)
 
     def evaluate(self, *inputs: Any, **reading: Any) -> dict[str, Any]:
         """Perplexity per piece over all records of files or corpora, each read on its own."""

@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy
 
 from trainers.batches.sequences import SequenceBatch
 from trainers.pretrained.encoder import Encoder
-from trainers.pretrained.source import Source
+from trainers.pretrained.files import ModelFiles
 from trainers.saved import Arrays, SavedModel
 from trainers.supervised.crf import best_paths
 from trainers.supervised.settings import Settings
@@ -25,8 +25,8 @@ class PieceTagger:
         self.module, self.legal = module, legal
 
     @classmethod
-    def to_train(cls, source: Source, tagset: TagSet, settings: Settings) -> Self:
-        return cls(Encoder.to_train(source, tagset.classes, settings, per_word=True), tagset.legal)
+    def to_train(cls, files: ModelFiles, tagset: TagSet, settings: Settings) -> Self:
+        return cls(Encoder.to_train(files, tagset.classes, settings, per_word=True), tagset.legal)
 
     @classmethod
     def from_saved(cls, saved: SavedModel, legal: np.ndarray) -> Self:

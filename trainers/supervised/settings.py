@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline import Corpus, SettingError
 
 if TYPE_CHECKING:
-    from trainers.pretrained.source import Source
+    from trainers.pretrained.files import ModelFiles
     from trainers.vectors.model import WordVectors
 
 Settings = dict[str, Any]
@@ -40,10 +40,10 @@ def neural_defaults(records: int, epochs: int, learning_rate: float, given: Sett
     }
 
 
-def fine_tuning_defaults(source: "Source", records: int, given: Settings) -> Settings:
+def fine_tuning_defaults(files: "ModelFiles", records: int, given: Settings) -> Settings:
     defaults = neural_defaults(records, epochs_for(records, 4000, 3, most=20), 5e-5, given)
     return defaults | {
-        "pretrained": source.label,
+        "pretrained": files.label,
         "batch_size": min(16, defaults["batch_size"]),
         "learning_rate": 0.01 if defaults["optimizer"] == "sgd" else 5e-5,
         "warmup": 0.1,
@@ -74,22 +74,22 @@ def open_vectors(vectors: "WordVectors | str | Path | None") -> "WordVectors | N
 
 def open_start(
     vectors: "WordVectors | str | Path | None", pretrained: str | Path | None
-) -> tuple["WordVectors | None", "Source | None"]:
+) -> tuple["WordVectors | None", "ModelFiles | None"]:
     """What a model starts from: word vectors, a pretrained encoder, or neither."""
     if pretrained is None:
         return open_vectors(vectors), None
     if vectors is not None:
         raise SettingError("A pretrained encoder has embeddings of its own. Leave out --vectors.")
-    from trainers.pretrained.source import Source
+    from trainers.pretrained.files import ModelFiles
 
-    return None, Source(pretrained)
+    return None, ModelFiles(pretrained)
 
 
 def run_identity(
     train: Corpus,
     valid: Corpus | None,
     settings: Settings,
-    start: "WordVectors | Source | None" = None,
+    start: "WordVectors | ModelFiles | None" = None,
 ) -> Any:
     """Equal for two runs only if they must give the same model."""
     return {

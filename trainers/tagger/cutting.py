@@ -9,7 +9,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from pipeline import Corpus, Normalize, Segment, Vocabulary, smallest_tokens
-from trainers.supervised.tokens import Span
+from trainers.supervised.tokens import Span, find_spans
 
 _METHODS = ("char", "segment", "smallest")  # The first wins a tie.
 _SAMPLE = 300
@@ -51,24 +51,26 @@ class Cutting:
         return max(candidates, key=lambda candidate: candidate._agreement(sample))
 
     def __call__(self, texts: pa.Array) -> list[list[Span]]:
-        return [self._cut(text) for text in texts.to_pylist()]
+        strings = texts.to_pylist()
+        if self.method == "char":
+            return [[(at, at + 1) for at, c in enumerate(s) if not c.isspace()] for s in strings]
+        if self.method == "smallest":
+            return list(map(smallest_tokens, strings))
+        return list(map(self._adjusted, strings, self._segment.cut_batch(texts).to_pylist()))
 
     def _agreement(self, sample: pa.RecordBatch) -> int:
         shared = 0
-        for row in sample.to_pylist():
-            text = row["text"]
-            cut = Counter(text[start:end] for start, end in self._cut(text))
+        for row, spans in zip(sample.to_pylist(), self(sample["text"]), strict=True):
+            cut = Counter(row["text"][start:end] for start, end in spans)
             shared += (cut & Counter(row["tokens"])).total()
         return shared
 
-    def _cut(self, text: str) -> list[Span]:
-        if self.method == "char":
-            return [(at, at + 1) for at, character in enumerate(text) if not character.isspace()]
-        if self.method == "smallest":
-            return smallest_tokens(text)
+    def _adjusted(self, text: str, tokens: list[str]) -> list[Span]:
         spans: list[Span] = []
-        for start, end in self._segment.spans(text):
-            if spans and text[spans[-1][0] : end] in self._abbreviations:
+        for token, (start, end) in zip(tokens, find_spans(text, tokens), strict=True):
+            if token.isalnum():
+                spans.append((start, end))
+            elif spans and text[spans[-1][0] : end] in self._abbreviations:
                 spans[-1] = spans[-1][0], end
             else:
                 spans += self._parts(text, start, end)
@@ -89,7 +91,9 @@ class Cutting:
 
     @cached_property
     def _segment(self) -> Segment:
-        return Segment(**self.segment).after([Normalize()])
+        overlaps = self.segment.get("method") in ("full", "search")  # A character gets one tag.
+        settings = self.segment | ({"method": "jieba"} if overlaps else {})
+        return Segment(**settings).after([Normalize()])
 
 
 def _plain(word: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pipeline import Corpus, InputError, SettingError, TagScheme, Vocabulary
+from pipeline import Vocabulary
 from trainers.batches.sequences import SequenceDataset
 from trainers.supervised.model import Source
 from trainers.supervised.settings import (
@@ -18,11 +18,11 @@ from trainers.supervised.settings import (
     open_start,
     run_identity,
 )
+from trainers.tagger.checks import checked_tags
 from trainers.tagger.cutting import Cutting
 from trainers.tagger.learner import TaggerLearner
 from trainers.tagger.model import Scorer, Tagger
 from trainers.tagger.reader import Reader
-from trainers.tagger.tagset import TagSet
 from trainers.training import Plan, RunFolder, fit
 from trainers.training.autograd import Optimization
 from trainers.training.checks import check_positive, pick, with_defaults
@@ -32,7 +32,6 @@ from trainers.training.holdout import hold_out, open_corpus
 if TYPE_CHECKING:
     from trainers.vectors.model import WordVectors
 
-MAX_TAGS, MAX_TOKENS = 1000, 20_000
 _FEW_TOKENS = 20_000
 
 
@@ -57,29 +56,29 @@ def train_tagger(
     check_positive(workers=workers)
     corpus, where = open_corpus(corpus), choose_device(device)
     train, held_out = hold_out(corpus, valid, int(corpus.index.tokens.sum()))
-    tagset = _checked_tags(corpus)
+    tagset = checked_tags(corpus)
     if valid is not None:
-        _checked_tags(open_corpus(valid), least=1)
+        checked_tags(open_corpus(valid), least=1)
     words, given = train.vocabulary("tokens"), given_only(settings)
-    vectors, source = open_start(vectors, pretrained)
-    if source is None:
+    vectors, encoder = open_start(vectors, pretrained)
+    if encoder is None:
         settings = with_defaults(_defaults(len(train), words, given), given, "tagger")
         sizes = ["dimension", "hidden", "layers", "pairs"]
     else:
-        defaults, sizes = fine_tuning_defaults(source, len(train), given), ["max_length"]
+        defaults, sizes = fine_tuning_defaults(encoder, len(train), given), ["max_length"]
         settings = with_defaults(defaults, given, "pretrained tagger")
     plan, optimization = pick(Plan, settings), pick(Optimization, settings)
-    identity = run_identity(train, held_out, settings, vectors if source is None else source)
+    identity = run_identity(train, held_out, settings, vectors if encoder is None else encoder)
     with RunFolder(out) as folder, threads(workers), memory_errors("batch_size", *sizes):
         if saved := folder.finished(Tagger.KIND, identity):
             return Tagger.from_saved(saved, functions)
         scorer: Scorer
-        if source is None:
+        if encoder is None:
             scorer = Reader.to_train(words, vectors, tagset.legal, settings)
         else:
             from trainers.pretrained.tagger import PieceTagger
 
-            scorer = PieceTagger.to_train(source, tagset, settings)
+            scorer = PieceTagger.to_train(encoder, tagset, settings)
         cutting, tokenizer = Cutting.learn(train, words), corpus.tokenizer(functions)
         tagger = Tagger(scorer, tagset, cutting, tokenizer, settings)
         batches = SequenceDataset(
@@ -87,7 +86,7 @@ def train_tagger(
             settings["batch_size"],
             vocabulary=words,
             targets="tags",
-            bucket=source is None,  # Mixed batches teach more, and an encoder sorts its own.
+            bucket=encoder is None,  # Mixed batches teach more, and an encoder sorts its own.
             seed=settings["seed"],
         )
         learner = TaggerLearner(tagger, batches, held_out, optimization, where)
@@ -109,35 +108,3 @@ def _defaults(records: int, words: Vocabulary, given: Settings) -> Settings:
         "word_dropout": 0.05,
         "pairs": min(1 << (tokens // 4).bit_length(), 1 << 17) if single > 0.9 * tokens else 0,
     }
-
-
-def _checked_tags(corpus: Corpus, least: int = 2) -> TagSet:
-    """Records from Python, and stages of a user's own, have met no reader's checks."""
-    if not {"tokens", "tags"} <= set(corpus.columns):
-        raise SettingError(
-            f"{corpus.path} has no tags. Build it with --format conll, conllu, tagged or spans."
-        )
-    tags = corpus.vocabulary("tags")
-    if not least <= len(tags) <= MAX_TAGS:
-        raise SettingError(
-            f"A tagger needs 2 to {MAX_TAGS:,} tags, and {corpus.path} has {len(tags):,}. "
-            "When building it, choose their column with --label."
-        )
-    tagset = TagSet.of(tags)
-    # Files in different schemes can make one corpus.
-    schemes = [tagset.scheme, TagScheme("BIO"), TagScheme("BIOES")] if tagset.scheme else []
-    for record in corpus:
-        if problem := _problem(record["tokens"] or [], record["tags"] or [], schemes):
-            place = f"line {record['line']}" if record["line"] else f"record {record['record']}"
-            raise InputError(f"The sentence at {place} of {record['source']} {problem}.")
-    return tagset
-
-
-def _problem(tokens: list[str], tags: list[str], schemes: Sequence[TagScheme]) -> str | None:
-    if len(tokens) != len(tags):
-        return f"has {len(tokens)} tokens but {len(tags)} tags"
-    if len(tokens) > MAX_TOKENS:
-        return f"has over {MAX_TOKENS:,} tokens. Put a blank line after each sentence"
-    if schemes and all(scheme.fault(tags) for scheme in schemes):
-        return f"is tagged wrongly: {schemes[0].fault(tags)[1]}"  # type: ignore[index]
-    return None

@@ -16,7 +16,6 @@ import torch
 import transformers
 import xxhash
 from huggingface_hub import snapshot_download, try_to_load_from_cache
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from tqdm import tqdm
 
@@ -28,10 +27,11 @@ log = logging.getLogger("trainers")
 
 _WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
 _LONGEST = 2048  # Window. The memory of attention grows with its square.
+_FETCH_KERNELS = ("mra", "rwkv", "yoso")
 _TOKENIZER = ("token*.json", "*_tokens*.json", "vocab.*", "merges.txt", "*.model")
 
 
-class Source:
+class ModelFiles:
     """The model in the folder `name`, or else the one of that name on the Hub."""
 
     def __init__(self, name: str | Path) -> None:
@@ -44,7 +44,8 @@ class Source:
         if not (self.folder / CONFIG).is_file():
             raise ModelError(f"{name} is no folder of a Hugging Face model: it has no {CONFIG}.")
         with _reading(self.name):
-            self.config = make_config(json.loads((self.folder / CONFIG).read_bytes()), self.name)
+            described = dict(json.loads((self.folder / CONFIG).read_bytes()))
+        self.config = make_config(described, self.name)
         self._weights = [file for each in _WEIGHTS for file in sorted(self.folder.glob(each))]
         if not self._weights:
             raise ModelError(
@@ -89,6 +90,8 @@ def make_config(described: Mapping[str, Any], name: str) -> Any:
             f"{name} is of a type that transformers {transformers.__version__} lacks "
             f"({described.get('model_type')}). Code that comes with a model is never run."
         )
+    if described["model_type"] in _FETCH_KERNELS:
+        raise ModelError(f"{name} would fetch compiled code from Hugging Face, which is never run.")
     if described.get("quantization_config"):
         raise ModelError(f"{name} is quantised. Give the model that it was made from.")
     # An implementation may name a repository of kernels.
@@ -112,6 +115,7 @@ def make_model(
             config=config,
             state_dict=dict(weights),
             dtype=torch.float32,
+            use_kernels=False,  # Or it would fetch compiled code from the Hub.
             output_loading_info=True,
             ignore_mismatched_sizes=True,
         )
@@ -149,8 +153,8 @@ def _reading(name: str) -> Iterator[None]:
     try:
         with _quiet():
             yield
-    except (OSError, ValueError, TypeError, ImportError, SafetensorError) as error:
-        reason = str(error).strip().partition("\n")[0]
+    except Exception as error:  # The libraries' errors share no class, and some have none.
+        reason = " ".join(str(error).split())[:300]
         raise ModelError(f"Cannot read the model {name}: {reason}") from error
 
 
