@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import trainers
 from corpusmill.commands.predict import Beam, apply_options
+from corpusmill.commands.supervised import Folder, Out
 from corpusmill.commands.training import with_training
 from corpusmill.options import AsJson, option_group
 from corpusmill.output import show, shown
@@ -43,15 +44,15 @@ def _network(
 @with_training
 @option_group("network", _network)
 def train_translator(
-    corpus: Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")],
-    out: Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")],
+    corpus: Folder,
+    out: Out,
     network: dict[str, Any],
     training: dict[str, Any],
     as_json: AsJson = False,
 ) -> None:
     """Learn to translate from a corpus that was built with --target."""
     model = trainers.train_translator(corpus, out, progress=True, **network, **training)
-    summary = {"model": shown(out)}
+    summary: dict[str, Any] = {"model": shown(out)}
     summary |= {name: model.settings[name] for name in ("source_unit", "target_unit", "pairs")}
     summary |= {"epochs": model.history[-1].epoch, "seconds": model.history[-1].seconds}
     if errors := [epoch.valid_loss for epoch in model.history if epoch.valid_loss is not None]:

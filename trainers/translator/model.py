@@ -151,7 +151,8 @@ class Translator(Supervised):
         kinds: dict[str, int] = {}
         ids = np.array([kinds.setdefault(t, len(kinds)) for t in chain(*sentences)], np.int64)
         offsets, table = np.cumsum([0, *map(len, sentences)]), self.source.rows(list(kinds))
-        results, step = {}, _LANES_AT_ONCE // self._beam
+        results: dict[int, list[int]] = {}
+        step = _LANES_AT_ONCE // self._beam
         for batch in padded_batches(ids, offsets, 0):
             for at in range(0, len(batch[0]), step):
                 numbers, padded, lengths = (part[at : at + step] for part in batch)

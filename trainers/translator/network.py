@@ -93,7 +93,8 @@ class Network(nn.Module):
         neighbouring lanes."""
         gist = source.gist.repeat_interleave(len(written) // len(source.gist), dim=0)
         features = self.dropout(self.target(written) * self.shape.dimension**0.5 + gist[:, None])
-        after, attention = [], []
+        after: list[State] = []
+        attention: list[Tensor] = []
         for layer, memory, state in zip(self._layers, source.memories, states, strict=True):
             features, state, weights = layer(features, memory, state, is_first=not after)
             after.append(state)

@@ -16,8 +16,8 @@ def search(
     ended keeps its place in the beam, and a sentence leaves the batch when all of its have.
     """
     count, device = len(limits), limits.device
-    waiting, results = torch.arange(count, device=device), [[] for _ in range(count)]
-    states = network.start(count)
+    results: list[list[int]] = [[] for _ in range(count)]
+    waiting, states = torch.arange(count, device=device), network.start(count)
     written = torch.full((count, 1, 1), special.end, device=device)  # Sentence, lane, step.
     totals = torch.zeros(count, 1, device=device)
     lengths, has_ended = torch.zeros_like(totals), torch.zeros_like(totals, dtype=torch.bool)

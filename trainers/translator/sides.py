@@ -65,4 +65,4 @@ class TargetSide(_Side):
 
 def _words_and_stems(tokens: Sequence[str]) -> tuple[list[str], list[str]]:
     words = [word.lower().replace("’", "'") for word in convert(tokens)]
-    return words, [_STEM.match(word)[0] for word in words]  # type: ignore[index]
+    return words, [_STEM.match(word)[0] for word in words]

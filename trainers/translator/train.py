@@ -1,6 +1,7 @@
 """Trains a translator on sentence pairs."""
 
 import logging
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,7 @@ def _choose_settings(train: Corpus, given: Settings) -> Settings:
         "target_unit": "word" if script == "spaced" else "char",
         "simplify": script == "chinese" and not is_traditional(characters),
         "arch": "lstm",
+        "batch_size": min(64, max(16, math.isqrt(pairs) // 2)),
         "dimension": 192,
         "hidden": 192,
         "layers": 1,
@@ -119,7 +121,8 @@ def _choose_settings(train: Corpus, given: Settings) -> Settings:
         "max_words": 30_000,
         "max_length": 200,
     }
-    settings = with_defaults(defaults, given, "translator") | {"script": script}
+    settings = with_defaults(defaults, given, "translator")
+    settings["script"] = script
     pick(Shape, settings)
     check_share(**{name: settings[name] for name in ("word_dropout", "smoothing")})
     counts = "samples", "min_count", "max_words", "max_length", "batch_size"
