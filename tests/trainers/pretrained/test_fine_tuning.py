@@ -11,7 +11,7 @@ from pipeline import SettingError, from_records
 from trainers.pretrained import encoder
 from trainers.training import loop
 
-QUICK = {"learning_rate": 0.02, "batch_size": 16, "workers": 1}
+QUICK = {"learning_rate": 0.02, "batch_size": 16, "precision": "float32", "workers": 1}
 
 
 @pytest.fixture(scope="module")
@@ -41,21 +41,15 @@ def test_a_classifier_reads_to_the_end_and_stands_alone(tiny, reviews, tmp_path,
     assert str(tmp_path) not in "".join(f.read_text("utf-8") for f in tmp_path.glob("model/*.json"))
 
 
-@pytest.mark.parametrize("family", ["roberta", "electra"])
-def test_a_tagger_through_the_commands(cli, tiny, save, tmp_path, family):
+@pytest.mark.parametrize(("family", "precision"), [("roberta", "bfloat16"), ("electra", "float32")])
+def test_a_tagger_through_the_commands(cli, tiny, save, tmp_path, family, precision):
     first = "Ada B-PER\nLane I-PER\nleft O\nYork B-LOC\n. O\n\n"
     gold = save("gold.conll", (first + "York B-LOC\nwas O\ngood O\n\n") * 4)
     corpus, model = tmp_path / "corpus", tmp_path / "model"
     cli("build", gold, "--keep-duplicates", "--out", corpus)
-    options = (
-        "--pretrained",
-        tiny(family, "encoder", 0.02),
-        "--learning-rate",
-        0.02,
-        "--workers",
-        1,
-    )
-    command = ("train", "tagger", corpus, "--out", model, "--max-length", 12, *options)
+    options = ("--learning-rate", 0.02, "--max-length", 12, "--precision", precision)
+    command = ("train", "tagger", corpus, "--out", model, "--workers", 1, *options)
+    command += ("--pretrained", tiny(family, "encoder", 0.02))
     cli(*command)
     assert json.loads(cli("evaluate", model, gold, "--json").stdout)["f1"] == 1
     entities = trainers.load(model).predict("Ada  Lane left York.")["entities"]
