@@ -227,3 +227,11 @@ def test_other_mistakes(build, train, model, tmp_path):
         train(from_records([{"text": "not cut", "target": "没切"}]).write(tmp_path))
     with pytest.raises(SettingError, match="beam must be from 1"):
         model.predict("Hello.", beam=0)
+
+
+def test_buckets_leave_little_padding_on_either_side(build):
+    sizes = [(source, target) for source in (1, 9) for target in (2, 20)] * 8
+    corpus = build([(f"w{n} " * source, "字" * target) for n, (source, target) in enumerate(sizes)])
+    batches = trainers.SequenceDataset(corpus, 8, targets="target", bucket=True)
+    shapes = [(batch.ids.shape[1], batch.targets.shape[1]) for batch in batches]
+    assert sorted(shapes) == sizes[:4]
