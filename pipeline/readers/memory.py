@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64
@@ -91,22 +92,39 @@ class Records(Source):
         self._used_up[0] = True
         if self._is_arrow:
             yield from columnar.arrow_pieces(items, extractor)
-            return
-        group, size, key = [], 0, extractor.paths[extractor.fields.text[0]][0]
-        unasked = {"label", "target"} - {*extractor.fields.extra, *extractor.paths}
-        for item in _copied(items):
-            text = item
-            if isinstance(item, dict):
-                for name in unasked:
-                    if name in item and (name == "label" or isinstance(item[name], str)):
-                        raise InputError(_LATE.format(name))
-                text = item.get(key)
-            group.append(item)
-            size += _RECORD_OVERHEAD + (2 * len(text) if isinstance(text, str) else 1000)
-            if size >= limits.CHUNK_BYTES:
+        else:
+            is_plain = type(items) is list and set(map(type, items)) == {str}
+            for group, size in _text_groups(items) if is_plain else _groups(items, extractor):
                 yield Piece(partial(_parse, group, extractor), size)
-                group, size = [], 0
-        yield Piece(partial(_parse, group, extractor), size)
+
+
+def _groups(items: Iterable[Any], extractor: Extractor) -> Iterator[tuple[list[Any], int]]:
+    """A chunk's worth of records at a time, and their rough size. Digests depend on these edges."""
+    group, size, key = [], 0, extractor.paths[extractor.fields.text[0]][0]
+    unasked = {"label", "target"} - {*extractor.fields.extra, *extractor.paths}
+    for item in _copied(items):
+        text = item
+        if isinstance(item, dict):
+            for name in unasked:
+                if name in item and (name == "label" or isinstance(item[name], str)):
+                    raise InputError(_LATE.format(name))
+            text = item.get(key)
+        group.append(item)
+        size += _RECORD_OVERHEAD + (2 * len(text) if isinstance(text, str) else 1000)
+        if size >= limits.CHUNK_BYTES:
+            yield group, size
+            group, size = [], 0
+    yield group, size
+
+
+def _text_groups(texts: Any) -> Iterator[tuple[list[Any], int]]:
+    """`_groups` of a list of strings, without a step of Python for each."""
+    sizes = np.fromiter(chain([0], map(len, texts)), np.int64)
+    before, start = 2 * sizes.cumsum() + _RECORD_OVERHEAD * np.arange(len(sizes)), 0
+    while (end := int(before.searchsorted(before[start] + limits.CHUNK_BYTES))) < len(before):
+        yield texts[start:end], int(before[end] - before[start])
+        start = end
+    yield texts[start:], int(before[-1] - before[start])
 
 
 def _copied(items: Iterable[Any]) -> Iterator[Any]:

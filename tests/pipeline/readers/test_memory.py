@@ -84,3 +84,12 @@ def test_what_is_no_list_of_records(data):
 def test_tokens_are_given_for_all_or_none():
     with pytest.raises(InputError, match="Some records give tokens"):
         list(from_records([{"text": "a", "tokens": ["a"]}, {"text": "c d"}]))
+
+
+def test_a_list_of_strings_is_the_same_input_as_their_tuple(small_chunks, random_lines):
+    small_chunks(chunk=700)
+    for count in range(1, 40):
+        lines = random_lines(count, seed=count)
+        one, other = (from_records(kind(lines)).sources[0] for kind in (list, tuple))
+        assert one.digest() == other.digest()
+        assert [piece.size for piece in one.pieces({})] == [p.size for p in other.pieces({})]
