@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy import uint64
 
 from pipeline.kernels.fingerprints import murmur
+from pipeline.kernels.intrinsics import load8
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import (
     COPY_SLACK,
@@ -18,10 +19,11 @@ from pipeline.kernels.spans import (
     spans_of,
 )
 
-# A slot is two uint64: a word's first 11 bytes, its length, and its id plus one. So most words
-# are told apart without leaving the slot.
-_INLINE_BYTES = 11
-_ID_BITS = uint64(32)
+# A slot is two uint64: a key of 12 bytes, and the word's id plus one. So most words are told apart
+# without leaving the slot.
+_INLINE_BYTES = 12
+_ID_BITS, _LOW_HALF, _LONG = uint64(32), uint64(0xFFFFFFFF), uint64(0xFE000000)
+_FILLERS = np.triu(np.full((_INLINE_BYTES + 1, 16), 0xFF, np.uint8)).view(uint64)
 
 
 class WordArrays(NamedTuple):
@@ -71,32 +73,45 @@ class WordTable:
 
 def _empty_arrays(capacity: int, size: int) -> WordArrays:
     capacity = 1 << max(capacity - 1, 1).bit_length()
-    slots = allocate(4 * capacity, uint64).reshape(-1, 2)
+    slots = allocate(4 * capacity, uint64)
     offsets = allocate(capacity + 1, np.int32)
     slots[:] = offsets[0] = 0
     return WordArrays(slots, offsets, allocate(size + COPY_SLACK, np.uint8))
 
 
 @inline
+def _key(data: np.ndarray, start: int, end: int) -> tuple[uint64, uint64]:
+    """A short word, filled up with a byte that UTF-8 lacks; or a long word's start and hash."""
+    size = end - start
+    if (size <= _INLINE_BYTES) & (start + 16 <= len(data)):
+        head, rest = load8(data, start), load8(data, start + 8)
+    else:
+        head, rest = leading_bytes(data, start, size), leading_bytes(data, start + 8, size - 8)
+        if size > _INLINE_BYTES:
+            return head, murmur(data, start, end, uint64(0), uint64(0))[0] >> uint64(40) | _LONG
+    return head | _FILLERS[np.uintp(size), 0], (rest | _FILLERS[np.uintp(size), 1]) & _LOW_HALF
+
+
+@inline
+def _home(table: WordArrays, head: uint64, rest: uint64) -> uint64:
+    mixed = (head ^ head >> uint64(29) ^ rest << uint64(31)) * uint64(0x9E3779B97F4A7C15)
+    return mixed >> _ID_BITS & uint64(len(table.slots) // 2 - 1)
+
+
+@inline
 def _locate(table: WordArrays, data: np.ndarray, start: int, end: int) -> tuple:
     """The word's id or -1, the slot that it has or would take, and that slot's two keys."""
-    size = end - start
-    head = leading_bytes(data, start, size)
-    rest = leading_bytes(data, start + 8, min(size, _INLINE_BYTES) - 8)
-    rest |= uint64(min(size, 255)) << uint64(24)
-    if size <= _INLINE_BYTES:
-        mixed = (head ^ head >> uint64(29) ^ rest << uint64(31)) * uint64(0x9E3779B97F4A7C15)
-    else:
-        mixed = murmur(data, start, end, uint64(0), uint64(0))[0]
-    mask = uint64(len(table.slots) - 1)
-    slot = mixed >> _ID_BITS & mask
+    head, rest = _key(data, start, end)
+    slot = _home(table, head, rest)
     while True:
-        stored = table.slots[slot, 1]
+        stored = table.slots[uint64(2) * slot + uint64(1)]
         word = np.int64(stored >> _ID_BITS) - 1
-        alike = (table.slots[slot, 0] == head) & (stored & uint64(0xFFFFFFFF) == rest)
-        if word < 0 or (alike and (size <= _INLINE_BYTES or _same(table, word, data, start, end))):
+        alike = (table.slots[uint64(2) * slot] == head) & (stored & _LOW_HALF == rest)
+        if word < 0 or (
+            alike and (end - start <= _INLINE_BYTES or _same(table, word, data, start, end))
+        ):
             return word, slot, head, rest
-        slot = slot + uint64(1) & mask
+        slot = slot + uint64(1) & uint64(len(table.slots) // 2 - 1)
 
 
 @inline
@@ -135,7 +150,7 @@ def _add(table: WordArrays, count: int, words: Spans, first: int, ids: np.ndarra
                 return i, count
             word, count = count, count + 1
             table.offsets[count] = copy_bytes(words.data, start, end, table.data, used)
-            table.slots[slot, 0] = head
-            table.slots[slot, 1] = rest | uint64(count) << _ID_BITS
+            table.slots[uint64(2) * slot] = head
+            table.slots[uint64(2) * slot + uint64(1)] = rest | uint64(count) << _ID_BITS
         ids[i] = word
     return len(ids), count

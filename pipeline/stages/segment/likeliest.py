@@ -15,14 +15,15 @@ from pipeline.stages.segment.lattice import (
     Lattice,
     emit,
     empty_lattice,
-    find_short_words,
+    find_words,
     is_gap,
+    next_word,
+    node_of,
     read_units,
     weight_of,
 )
 from pipeline.stages.segment.lexicon import BANNED, Lexicon
 from pipeline.stages.segment.tokens import Cuts, TokenBuffer, finished, token_buffer
-from pipeline.stages.segment.trie import child
 from pipeline.stages.segment.units import (
     FIRST_HAN,
     HAN,
@@ -54,11 +55,13 @@ def cut_rows(
         at, end = np.int64(texts.starts[row]), np.int64(texts.ends[row])
         while at < end:
             count = read_units(texts.data, at, end, lexicon, lattice)
-            find_short_words(lexicon.nodes, lattice, count)
+            find_words(lexicon, lattice, count)
             choose_likeliest(lexicon, lattice, count)
+            for i in range(count):
+                lattice.loose_pairs[i] = _is_loose(lattice, i) & _is_loose(lattice, i + 1)
             i = 0
             while i < count:
-                if _is_loose(lattice, i) & _is_loose(lattice, i + 1):
+                if lattice.loose_pairs[np.uintp(i)]:
                     if guess:
                         _join_loose_units(texts.data, lexicon, lattice, i)
                     else:
@@ -71,29 +74,42 @@ def cut_rows(
 @inline
 def choose_likeliest(lexicon: Lexicon, lattice: Lattice, count: int) -> None:
     """From the right, choose at each unit the word that starts the likeliest rest of the text."""
-    nodes, scores = lexicon.nodes, lattice.scores
+    weights, scores, lengths = lattice.weights, lattice.scores, lattice.lengths
+    for i in range(count):  # A unit that starts no word is one itself, and a gap starts from 0.
+        longer = max(max(weights[1, i], weights[2, i]), max(weights[3, i], weights[SHORT, i]))
+        single = weights[0, i] if max(weights[0, i], longer) > BANNED else lexicon.unknown_weight
+        gap = is_gap(lattice, i)
+        weights[0, i], scores[i] = -np.inf if gap else single, 0.0 if gap else -np.inf
+        lengths[i] = 0
     for past in range(count, count + SHORT):
         scores[past] = 0
-    rest = 0.0
+    one = two = three = four = 0.0  # The scores of the next units.
     for back in range(count):
-        i = np.uint32(count - 1 - back)
-        best, length = nodes[np.uint32(lattice.codes[i])].weight + rest, 1
-        node = 0
+        i = np.uintp(count - 1 - back)
+        best = max(max(scores[i], weights[3, i] + four), weights[2, i] + three)
+        best = max(max(best, weights[1, i] + two), weights[0, i] + one)
+        if weights[SHORT, i] > BANNED:
+            best = _try_long_words(lexicon, lattice, count - 1 - back, best)
+        scores[i], one, two, three, four = best, best, one, two, three
+    # Apart from the sums, which wait for each other, this runs on vectors. The longest wins a tie.
+    for i in range(count):
+        length = 1
         for size in range(2, SHORT + 1):
-            node = lattice.nodes[size - 2, i]
-            score = nodes[np.uint32(node)].weight + scores[i + size]
-            length = size if score >= best else length
-            best = max(best, score)
-        size = SHORT
-        while nodes[np.uint32(node)].base:
-            node = child(nodes, node, lattice.codes[i + size])
-            size += 1
-            if node and nodes[node].weight + scores[i + size] >= best:
-                best, length = nodes[node].weight + scores[i + size], size
-        known = best > BANNED
-        best = best if known else lexicon.unknown_weight + rest
-        scores[i] = rest = 0.0 if is_gap(lattice, i) else best
-        lattice.lengths[i] = length if known else 1
+            score = weights[size - 1, i] + scores[np.uintp(i + size)]
+            length = size if score == scores[i] else length
+        lengths[i] = max(lengths[i], length)
+
+
+@inline
+def _try_long_words(lexicon: Lexicon, lattice: Lattice, i: int, best: float) -> float:
+    node, size = next_word(lexicon, lattice, i, node_of(lexicon, lattice, i, i + SHORT), SHORT)
+    while node:
+        score = lexicon.nodes[node].weight + lattice.scores[i + size]
+        if score >= best:
+            lattice.lengths[i] = size
+        best = max(best, score)
+        node, size = next_word(lexicon, lattice, i, node, size)
+    return best
 
 
 @inline
@@ -111,10 +127,13 @@ def _join_letters(lattice: Lattice, first: int) -> None:
 
 @inline
 def _join_loose_units(data: np.ndarray, lexicon: Lexicon, lattice: Lattice, first: int) -> None:
-    """Find new words in a run of single units. The lengths that it settles are made negative."""
+    """Find new words in a run of single units."""
+    is_han = (lattice.kinds[first] == HAN) & (lattice.kinds[first + 1] == HAN)
+    if not _is_loose(lattice, first + 2) and (is_han or lexicon.mixed):
+        return _join_pair(data, lexicon, lattice, first)
     last = first
     while _is_loose(lattice, last):
-        lattice.lengths[last] = -1
+        lattice.loose_pairs[last] = 0
         last += 1
     if weight_of(lexicon, lattice, first, last) > BANNED:
         return  # A word that lost to its own characters.
@@ -134,16 +153,9 @@ def _join_by_hmm(
     data: np.ndarray, lexicon: Lexicon, lattice: Lattice, first: int, last: int
 ) -> None:
     """Viterbi over the states begin, end, middle and single."""
-    emitted = lexicon.emissions[char_at(data, np.int64(lattice.offsets[first]))[0] - FIRST_HAN]
-    start = lexicon.starts
-    scores = (
-        start[BEGIN] + emitted[BEGIN],
-        start[END] + emitted[END],
-        start[MIDDLE] + emitted[MIDDLE],
-        start[SINGLE] + emitted[SINGLE],
-    )
+    scores = _first_scores(lexicon.starts, _emitted(data, lexicon, lattice, first))
     for i in range(first + 1, last):
-        emitted = lexicon.emissions[char_at(data, np.int64(lattice.offsets[i]))[0] - FIRST_HAN]
+        emitted = _emitted(data, lexicon, lattice, i)
         scores, lattice.states[i] = advance(scores, lexicon.transitions, emitted)
 
     state = SINGLE if scores[SINGLE] >= scores[END] else END
@@ -151,9 +163,38 @@ def _join_by_hmm(
     for i in range(last - 1, first - 1, -1):
         if state == BEGIN or state == SINGLE or i == first:
             if not (lexicon.has_bans and weight_of(lexicon, lattice, i, word_end) == BANNED):
-                lattice.lengths[i] = i - word_end
+                lattice.lengths[i] = word_end - i
             word_end = i
         state = BEFORE[state, lattice.states[i] >> state & 1]
+
+
+@inline
+def _join_pair(data: np.ndarray, lexicon: Lexicon, lattice: Lattice, first: int) -> None:
+    """The commonest run, without the loops whose ends the processor cannot predict."""
+    if (lattice.kinds[first] == HAN) & (lattice.kinds[first + 1] == HAN):
+        scores = _first_scores(lexicon.starts, _emitted(data, lexicon, lattice, first))
+        scores, _ = advance(
+            scores, lexicon.transitions, _emitted(data, lexicon, lattice, first + 1)
+        )
+        is_new = lattice.weights[1, first] == -np.inf
+        lattice.lengths[first] = 1 + (is_new & (scores[END] > scores[SINGLE]))
+
+
+@inline
+def _emitted(data: np.ndarray, lexicon: Lexicon, lattice: Lattice, i: int) -> tuple:
+    point, _ = char_at(data, np.int64(lattice.offsets[np.uintp(i)]))
+    row = lexicon.emissions[np.uintp(point - FIRST_HAN)]
+    return row[BEGIN], row[END], row[MIDDLE], row[SINGLE]
+
+
+@inline
+def _first_scores(start: np.ndarray, emitted: tuple) -> tuple:
+    return (
+        start[BEGIN] + emitted[BEGIN],
+        start[END] + emitted[END],
+        start[MIDDLE] + emitted[MIDDLE],
+        start[SINGLE] + emitted[SINGLE],
+    )
 
 
 @inline
@@ -167,7 +208,7 @@ def advance(scores: tuple, transitions: np.ndarray, emitted: Any) -> tuple:
 
 
 @inline
-def _enter(state: int, scores: tuple, transitions: np.ndarray, emitted: np.ndarray) -> tuple:
+def _enter(state: int, scores: tuple, transitions: np.ndarray, emitted: Any) -> tuple:
     """The best score of `state`, and in its own bit which of the states before gave it."""
     one, other = BEFORE[state, 0], BEFORE[state, 1]
     by_one = scores[one] + transitions[one, state] + emitted[state]
@@ -187,5 +228,5 @@ def _join_ascii(data: np.ndarray, lattice: Lattice, first: int, last: int) -> No
             at = digits_end(data, at + 1, end)
         if word and at < end and data[at] == ord("%"):
             at += 1
-        lattice.lengths[first] = start - at
+        lattice.lengths[first] = at - start
         first += at - start

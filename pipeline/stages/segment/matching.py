@@ -30,7 +30,7 @@ def cut_longest(texts: pa.Array, lexicon: Lexicon, direction: int) -> Cuts:
 def _cut(
     texts: Spans, lexicon: Lexicon, direction: int, lattice: Lattice, tokens: TokenBuffer
 ) -> None:
-    ending = lattice.nodes[0]
+    ending = lattice.open_units
     tokens.offsets[0] = total = 0
     for row in range(len(texts.starts)):
         at, end = np.int64(texts.starts[row]), np.int64(texts.ends[row])

@@ -18,6 +18,8 @@ from pipeline.kernels.words import WordTable
 from pipeline.readers.wordlists import WordList, read_word_list
 from pipeline.stages.base import Stage, rewrite
 
+_PUNCTUATION, _CAPITAL = 1, 2
+
 
 @dataclass
 class RemoveStopwords(Stage):
@@ -49,9 +51,9 @@ class RemoveStopwords(Stage):
         ids, words, offsets = token_parts(
             batch["terms" if "terms" in batch.schema.names else "tokens"]
         )
-        stop = self._table.find(spans_of(pc.utf8_lower(words))) >= 0
-        if self.punctuation:
-            _mark_punctuation(spans_of(words), _punctuation(), stop)
+        stop, cased = self._table.find(spans_of(words)) >= 0, np.empty(len(words), np.bool_)
+        _inspect(spans_of(words), _kinds(), self.punctuation, stop, cased)
+        stop[cased] |= self._table.find(spans_of(pc.utf8_lower(words.filter(cased)))) >= 0
         kept = allocate(len(ids) + 1, np.int32)
         _remove(frozen(ids), stop, kept, offsets)
         return with_columns(batch, terms=tokens_from_ids(kept[: offsets[-1]], words, offsets))
@@ -68,18 +70,23 @@ def _built_in() -> list[str]:
 
 
 @cache
-def _punctuation() -> np.ndarray:
-    return character_table("punctuation", {r"[\p{P}+<=>^`|~＋＜＝＞＾｀｜～]": 1})
+def _kinds() -> np.ndarray:
+    punctuation = r"[\p{P}+<=>^`|~＋＜＝＞＾｀｜～]"
+    return character_table("stop", {punctuation: _PUNCTUATION, r"\p{CWL}": _CAPITAL})
 
 
 @kernel
-def _mark_punctuation(words: Spans, punctuation: np.ndarray, stop: np.ndarray) -> None:
+def _inspect(
+    words: Spans, kinds: np.ndarray, punctuation: bool, stop: np.ndarray, cased: np.ndarray
+) -> None:
+    """Stop the words that are all punctuation, and mark those that lower-casing would change."""
     for i in range(len(stop)):
-        at, only_punctuation = np.int64(words.starts[i]), True
-        while only_punctuation and at < words.ends[i]:
+        at, in_all, in_any = np.int64(words.starts[i]), _PUNCTUATION, 0
+        while at < words.ends[i]:
             point, at = char_at(words.data, at)
-            only_punctuation = punctuation[point] != 0
-        stop[i] |= only_punctuation
+            in_all, in_any = in_all & kinds[point], in_any | kinds[point]
+        stop[i] |= punctuation and in_all != 0
+        cased[i] = in_any & _CAPITAL != 0
 
 
 @kernel

@@ -21,7 +21,7 @@ from pipeline.stages.segment.lattice import (
     SHORT,
     Lattice,
     empty_lattice,
-    find_short_words,
+    find_words,
     read_units,
 )
 from pipeline.stages.segment.lexicon import BANNED, Lexicon
@@ -104,7 +104,7 @@ def _describe(
         at, end = np.int64(texts.starts[text]), np.int64(texts.ends[text])
         while at < end:
             count, first = read_units(texts.data, at, end, lexicon, lattice), units.runs[runs]
-            find_short_words(lexicon.nodes, lattice, count)
+            find_words(lexicon, lattice, count)
             choose_likeliest(lexicon, lattice, count)
             _read_symbols(texts.data, special, lattice, scratch, count)
             _follow_dictionary(lattice, scratch, count)
@@ -169,10 +169,10 @@ def _list_rows(
     for i in range(count):
         symbol, place, unit = symbols[i], places[i], np.uintp(first + i)
         # How common the word of two units is that starts here, and which longer ones do.
-        pair = lexicon.nodes[np.uint32(lattice.nodes[0, i])].weight
+        pair = lattice.weights[1, i]
         starting = np.int64(max(pair, -20.0) / -2)
         for level in range(1, SHORT - 1):
-            is_word = lexicon.nodes[np.uint32(lattice.nodes[level, i])].weight > BANNED
+            is_word = lattice.weights[level + 1, i] > BANNED
             starting = 2 * starting + is_word
         repeats = 2 * (symbol == symbols[i + 1]) + (symbol == symbols[i + 2])
         around = class_before << 8 | classes[i] << 4 | classes[i + 1]
