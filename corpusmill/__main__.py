@@ -1,6 +1,7 @@
 """The process around the commands: what makes it start and end quickly."""
 
 import gc
+import os
 import sys
 
 from corpusmill.app import app, main
@@ -8,6 +9,8 @@ from corpusmill.app import app, main
 
 def run() -> None:
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    # Arrow's allocator would return each chunk's memory to the system, and fault it in again.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
     app.callback()(_keep_pandas_out)
     try:
         main()

@@ -24,6 +24,7 @@ from pipeline.kernels.jit import inline, kernel
 from pipeline.previewing import preview
 from pipeline.readers.wordlists import read_lines
 from pipeline.recipes import Recipe, default_stages
+from pipeline.settings import check_choice
 from pipeline.stages.base import Stage, Verdict, first_reason
 from pipeline.stages.convert import ConvertChinese
 from pipeline.stages.decontaminate import Decontaminate
@@ -99,6 +100,7 @@ __all__ = [
     "Vocabulary",
     "Workers",
     "available_cores",
+    "check_choice",
     "default_stages",
     "edit_distance",
     "first_reason",

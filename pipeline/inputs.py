@@ -22,14 +22,17 @@ def read(
     header: bool | None = None,
     delimiter: str | None = None,
     record: str | None = None,
+    as_is: bool = False,
 ) -> Stream:
     """The records of files, folders, globs and zip archives. What is not given is recognised.
 
     A field is a name, a dotted JSON path or a column number from 1. Several `text` fields are
     joined by line breaks. `label="folder"` takes the name of each file's folder. `record` is
-    `line`, `paragraph` or `file`, for plain text.
+    `line`, `paragraph` or `file`, for plain text. With `as_is`, a very long line is not split and
+    tags are not checked, so that records and inputs match one to one.
     """
-    options = ReadOptions(format, encoding, text, label, target, keep, header, delimiter, record)
+    fields = text, label, target, keep
+    options = ReadOptions(format, encoding, *fields, header, delimiter, record, as_is or None)
     groups = ([item] if isinstance(item, str | os.PathLike | Url) else item for item in inputs)
     return Stream(find_files([path for group in groups for path in group], options))
 

@@ -20,7 +20,7 @@ def parse_html(markup: str) -> Any:
     return LexborHTMLParser(markup)
 
 
-def visible_text(page: Any, keep_line_breaks: bool = False) -> str:
+def visible_text(page: Any) -> str:
     """A line for each block of a parsed page, which is used up."""
     page.strip_tags(UNSEEN_TAGS, recursive=True)
     for node in page.css("pre"):
@@ -31,5 +31,5 @@ def visible_text(page: Any, keep_line_breaks: bool = False) -> str:
     for node in page.css(",".join(CELL_TAGS)):
         node.insert_after(" ")
     text = page.body.text() if page.body else ""
-    blocks = (text if keep_line_breaks else _SPACES.sub(" ", text)).split(_BREAK)
+    blocks = _SPACES.sub(" ", text).split(_BREAK)
     return "\n".join(filter(None, map(str.strip, blocks)))

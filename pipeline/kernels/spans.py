@@ -8,6 +8,8 @@ import pyarrow as pa
 from pipeline.kernels.intrinsics import load8, store8
 from pipeline.kernels.jit import inline, kernel
 
+_FEW = 4096
+
 
 class Spans(NamedTuple):
     """String `i` is `data[starts[i]:ends[i]]`."""
@@ -45,6 +47,8 @@ def spans_of(strings: pa.Array) -> Spans:
 
 def allocate(count: int, dtype: Any) -> np.ndarray:
     """Like `np.empty`, from Arrow's pool, which reuses pages where malloc faults in new ones."""
+    if count < _FEW:
+        return np.empty(count, dtype)
     return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(dtype).itemsize), dtype)
 
 

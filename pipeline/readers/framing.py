@@ -9,7 +9,7 @@ import numpy as np
 from pipeline import limits
 from pipeline.kernels.intrinsics import lowest_bit, match32
 from pipeline.kernels.jit import inline, kernel
-from pipeline.kernels.spans import Spans, bytes_of, frozen, make_spans
+from pipeline.kernels.spans import Spans, allocate, bytes_of, frozen, make_spans
 from pipeline.readers.source import check_record_size
 
 CR, LF = 13, 10
@@ -116,7 +116,7 @@ def is_blank(data: np.ndarray, at: int, end: int) -> bool:
 def cut_lines(data: bytes, last: bool, line: int) -> Frame:
     """The lines that are not blank."""
     room, view = len(data) // 2 + 1, bytes_of(data)
-    edges, lines = np.empty((2, room), np.int32), np.empty(room, np.int64)
+    edges, lines = allocate(2 * room, np.int32).reshape(2, room), allocate(room, np.int64)
     count, used, next_line = _lines(view, last, line, edges, lines)
     edges = frozen(edges[:, :count].copy())
     return Frame(Spans(view, edges[0], edges[1]), lines[:count].copy(), used, next_line)

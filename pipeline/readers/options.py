@@ -31,6 +31,7 @@ class ReadOptions:
     header: bool | None = None
     delimiter: str | None = None
     record: str | None = None
+    as_is: bool | None = None
 
     def __post_init__(self) -> None:
         self.text, self.keep = _names(self.text), _names(self.keep)

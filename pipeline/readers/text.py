@@ -25,7 +25,8 @@ def read_text(text: Text, options: ReadOptions, report: Report) -> Iterator[Piec
             "For a table pass --format csv or --format tsv; for a folder per class, --label folder."
         )
     report["record"] = unit = options.record or "line"
-    cut = {"line": _cut_short_lines, "paragraph": cut_paragraphs, "file": cut_nothing}[unit]
+    by_line = cut_lines if options.as_is else _cut_short_lines
+    cut = {"line": by_line, "paragraph": cut_paragraphs, "file": cut_nothing}[unit]
     for frame in text.frames(cut):
         yield Piece(PlainText(frame, unit != "line"), frame.used)
 

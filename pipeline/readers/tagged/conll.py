@@ -54,7 +54,7 @@ def read_conll(text: Text, options: ReadOptions, report: Report) -> Iterator[Pie
     tag_at = _position(options.label or tag, width, universal, text.name)
     report["fields"] = {"tokens": token_at + 1, "tags": tag_at + 1}
     layout = _Layout(universal, width, token_at, tag_at)
-    return read_sentences(text, cut_paragraphs, layout.parse, report)
+    return read_sentences(text, cut_paragraphs, layout.parse, report, as_is=options.as_is)
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class _Tagging(NamedTuple):
     scheme: TagScheme | None
     #: Whether entities begin with I, as in the original CoNLL-2003. They are read as BIO.
     is_iob1: bool = False
+    is_checked: bool = True
 
 
 def sample(text: Text, cut: Cutter) -> list[str]:
@@ -72,11 +73,12 @@ def read_sentences(
     report: Report,
     tagged: bool = True,
     scheme: TagScheme | None = None,
+    as_is: bool | None = None,
 ) -> Iterator[Piece]:
     """Unless `scheme` is given, the first records show whether the tags follow one."""
     tagging = _Tagging(scheme) if tagged else None
     if tagged and scheme is None:
-        tagging = _recognise(sample(text, cut), parse)
+        tagging = _recognise(sample(text, cut), parse)._replace(is_checked=not as_is)
     if tagging and tagging.scheme:
         report["tags"] = "IOB1, read as BIO" if tagging.is_iob1 else tagging.scheme.name
     for frame in text.frames(cut):
@@ -146,7 +148,7 @@ def _checked(sentence: Sentence, tagging: _Tagging | None) -> Sentence:
     if tagging.is_iob1:
         pairs = zip(tags, scheme.tags(scheme.entities(tags), len(tags)), strict=True)
         tags = [new if old.startswith("I") else old for old, new in pairs]
-    if fault := scheme.fault(tags):
+    if tagging.is_checked and (fault := scheme.fault(tags)):
         at, detail = fault
         raise Unreadable("invalid_tags", detail, sentence.rows[at] if sentence.rows else 0)
     return sentence._replace(tags=tags)

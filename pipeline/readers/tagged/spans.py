@@ -10,6 +10,7 @@ from unicodedata import normalize
 import regex
 
 from pipeline.errors import InputError
+from pipeline.readers.fields import folded
 from pipeline.readers.framing import Text, cut_lines
 from pipeline.readers.json.loading import load
 from pipeline.readers.json.values import IN_ARRAY, ValueCutter
@@ -58,7 +59,7 @@ def _field(objects: list[dict[str, Any]], names: Any, kind: Any, what: str, opti
     fields = dict.fromkeys(key for value in objects for key in value)
     for name in names:
         for field in fields:
-            is_named = field.strip().casefold() == name.casefold()
+            is_named = folded(field) == folded(name)
             if is_named and any(isinstance(value.get(field), kind) for value in objects):
                 return field
     raise InputError(

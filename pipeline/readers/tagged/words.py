@@ -24,7 +24,7 @@ _TAGGED = re.compile(r".+/[A-Za-z]\S*")
 
 def read_tagged(text: Text, options: ReadOptions, report: Report) -> Iterator[Piece]:
     refuse_fields(text, [*options.text, *options.extra_fields.values()])
-    return read_sentences(text, cut_lines, _tagged_words, report)
+    return read_sentences(text, cut_lines, _tagged_words, report, as_is=options.as_is)
 
 
 def read_words(text: Text, options: ReadOptions, report: Report) -> Iterator[Piece]:

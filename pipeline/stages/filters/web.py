@@ -15,7 +15,7 @@ from pipeline.stages.filters.repetition import FilterRepetition, lines_of, measu
 _FEWEST_WORDS, _MOST_WORDS = 50, 100_000
 _ENGLISH = FilterRepetition()
 _CHINESE = FilterRepetition(0.287, (0.256, 0.201, 0.171), np.linspace(0.198, 0.127, 6).tolist())
-_LINE_ENDS = pa.array([*".!?\"'…。！？”’」』"])
+_LINE_ENDS = [*".!?\"'…。！？”’」』"]
 _LETTERS_PER_HAN = 3
 
 
@@ -41,7 +41,7 @@ class FilterWeb(Stage):
         mean_length = share(total(is_word * kinds.sum(axis=0)), count)
         with_letter = share(total(kinds[LETTER:].any(axis=0)), np.diff(offsets))
         lines, rows = lines_of(batch["text"])
-        ends = pc.is_in(pc.utf8_slice_codeunits(lines, -1), _LINE_ENDS).to_numpy(False)
+        ends = pc.is_in(pc.utf8_slice_codeunits(lines, -1), pa.array(_LINE_ENDS)).to_numpy(False)
         ending = share(*(np.bincount(part, minlength=len(batch)) for part in (rows[ends], rows)))
         repetition = measure(batch)
         in_english, in_chinese = _ENGLISH.failures(repetition), _CHINESE.failures(repetition)

@@ -157,3 +157,9 @@ def test_a_span_may_end_inside_a_word(save):
 def test_wrong_spans_are_named(save, spans):
     lines = [json.dumps({"text": "abcd\u200b", "spans": each}) for each in ([], spans)]
     assert drop(read(save("a.jsonl", "\n".join(lines)), format="spans")) == (2, "invalid_spans")
+
+
+def test_as_is_accepts_invalid_tags(save):
+    path = save("odd.conll", "Ann B-PER\nLee I-PER\n\n" * 3 + "in O\nRome I-LOC\n")
+    assert [record["tags"] for record in read(path, as_is=True)][3:] == [["O", "I-LOC"]]
+    assert [drop["reason"] for drop in read(path).drops()] == ["invalid_tags"]

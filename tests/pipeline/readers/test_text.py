@@ -1,4 +1,6 @@
 import random
+import warnings
+from pathlib import Path
 
 import pytest
 
@@ -44,3 +46,34 @@ def test_a_record_past_the_limit_is_refused(save, monkeypatch):
 def test_plain_text_has_no_fields(save):
     with pytest.raises(InputError, match="plain text, which has no field 'kind'"):
         list(read(save("a.txt", "one\n"), label="kind"))
+
+
+def test_as_is_keeps_a_long_line_whole(save, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(limits, "LINE_PIECE_BYTES", 20)
+    path = save("long.txt", "short\n" + "word " * 100 + "end\n")
+    assert len(list(read(path))) > 2
+    assert [r["text"] for r in read(path, as_is=True)] == ["short", "word " * 100 + "end"]
+
+
+@pytest.mark.parametrize("record", ["line", "paragraph", "file"])
+def test_tiny_files_read_together_as_they_do_alone(save, tmp_path, random_lines, record):
+    draw, paths = random.Random(0), []
+    for number in range(30):
+        lines = [*random_lines(draw.randrange(5), seed=number), *[""] * draw.randrange(3)]
+        draw.shuffle(lines)
+        content = draw.choice(["\n", "\r\n", "\r"]).join(lines).encode()
+        paths.append(save(f"in/{number // 4}/{number:02}.txt", content + b"\xff" * (number == 9)))
+    options = {"record": record, "label": "folder", "encoding": "utf-8"}
+
+    def outcome(source):
+        stream = read(source, **options)
+        with warnings.catch_warnings(action="ignore"):
+            kept = [row for batch in stream.batches(max_bad=None) for row in batch.to_pylist()]
+        return kept, list(stream.drops())
+
+    kept, dropped = outcome(tmp_path / "in")
+    alone = list(map(outcome, paths))
+    assert kept == [row for rows, _ in alone for row in rows]
+    assert dropped == [row for _, rows in alone for row in rows] != []
+    assert all(row["label"] == Path(row["source"]).parent.name for row in kept)
