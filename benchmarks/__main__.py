@@ -9,6 +9,7 @@ from pipeline import available_cores
 MAIN = ("segmenting", "corpus", "vectors", "generator")
 ALL = (
     *MAIN,
+    "commands",
     "shapes",
     "readers",
     "memory",

@@ -41,9 +41,11 @@ def run_python(*arguments: Any) -> Cost:
     if hasattr(os, "sync"):
         os.sync()  # So that no command waits for the writes of the one before.
     command = [sys.executable, "-S", "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    # An installed package has its bytecode, so a checkout must be allowed to keep its own.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     with tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
-        result = subprocess.run(command, stdout=subprocess.PIPE, stderr=errors, check=False)
+        result = subprocess.run(command, stdout=subprocess.PIPE, stderr=errors, env=environment)
         seconds = time.perf_counter() - started
         if result.returncode:
             errors.seek(0)

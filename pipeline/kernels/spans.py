@@ -1,5 +1,6 @@
 """Strings as kernels see them: ranges of one UTF-8 buffer."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from pipeline.kernels.intrinsics import load8, store8
 from pipeline.kernels.jit import inline, kernel
 
 _FEW = 4096
+_MOST_KEPT_BYTES = 128 << 20
+_of_thread = threading.local()
 
 
 class Spans(NamedTuple):
@@ -50,6 +53,15 @@ def allocate(count: int, dtype: Any) -> np.ndarray:
     if count < _FEW:
         return np.empty(count, dtype)
     return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(dtype).itemsize), dtype)
+
+
+def scratch(rows: int, width: int) -> np.ndarray:
+    """An int32 table that lasts until this thread asks for the next, which spares fresh pages."""
+    room = getattr(_of_thread, "room", None)
+    if room is None or len(room) < rows * width:
+        room = np.empty(rows * width * 5 // 4, np.int32)
+        _of_thread.room = room if room.nbytes <= _MOST_KEPT_BYTES else None
+    return room[: rows * width].reshape(rows, width)
 
 
 def from_buffers(data: np.ndarray, offsets: np.ndarray, kind: pa.DataType | None = None) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline import limits
 from pipeline.kernels.intrinsics import lowest_bit, match32
 from pipeline.kernels.jit import inline, kernel
-from pipeline.kernels.spans import Spans, allocate, bytes_of, frozen, make_spans
+from pipeline.kernels.spans import Spans, bytes_of, frozen, make_spans, scratch
 from pipeline.readers.source import check_record_size
 
 CR, LF = 13, 10
@@ -115,23 +115,21 @@ def is_blank(data: np.ndarray, at: int, end: int) -> bool:
 
 def cut_lines(data: bytes, last: bool, line: int) -> Frame:
     """The lines that are not blank."""
-    room, view = len(data) // 2 + 1, bytes_of(data)
-    edges, lines = allocate(2 * room, np.int32).reshape(2, room), allocate(room, np.int64)
-    count, used, next_line = _lines(view, last, line, edges, lines)
-    edges = frozen(edges[:, :count].copy())
-    return Frame(Spans(view, edges[0], edges[1]), lines[:count].copy(), used, next_line)
+    view, found = bytes_of(data), scratch(3, len(data) // 2 + 1)
+    count, used, breaks = _lines(view, last, found)
+    found = frozen(found[:, :count].copy())
+    return Frame(Spans(view, found[0], found[1]), found[2] + np.int64(line), used, line + breaks)
 
 
 @kernel
-def _lines(
-    data: np.ndarray, last: bool, line: int, edges: np.ndarray, lines: np.ndarray
-) -> tuple[int, int, int]:
-    count = at = 0
+def _lines(data: np.ndarray, last: bool, found: np.ndarray) -> tuple[int, int, int]:
+    """Fills `found` with each line's start, end and number."""
+    count = at = line = 0
     while at < len(data):
         end = find_any(data, at, LF, CR, CR)
         if end == len(data) and not last:
             break
-        edges[0, count], edges[1, count], lines[count] = at, end, line
+        found[0, count], found[1, count], found[2, count] = at, end, line
         count += not is_blank(data, at, end)
         at, line = after_break(data, end), line + 1
     return count, at, line

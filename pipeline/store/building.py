@@ -55,7 +55,7 @@ class Build:
         recipe = json.loads(json.dumps([stage.description() for stage in self.stages]))
         nothing = Counts.zero([stage.name for stage in self.stages])
         old, base, path = folder.manifest(), Manifest(recipe, nothing), folder.path
-        inputs = planning.describe_inputs(sources, old, cluster)
+        inputs = planning.describe_inputs(sources, old, cluster, self.workers)
         identifiable = all(s.identifiable for s in self.stages) and all(i["digest"] for i in inputs)
         if old and self.mode == "append":
             if difference := planning.recipe_difference(old, recipe):

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
+from operator import methodcaller
 from typing import Any
 
+from pipeline import limits
 from pipeline.engine.cluster import Cluster
+from pipeline.engine.workers import Workers
 from pipeline.errors import CorpusError
 from pipeline.readers.source import Source
 from pipeline.store.manifest import Manifest
@@ -13,7 +16,7 @@ Input = dict[str, Any]
 
 
 def describe_inputs(
-    sources: Sequence[Source], old: Manifest | None, cluster: Cluster | None
+    sources: Sequence[Source], old: Manifest | None, cluster: Cluster | None, workers: int | None
 ) -> list[Input]:
     """Each source's identity. A file whose stamp is unchanged is not read again for its digest."""
     digests = {str(i.get("stamp")): i["digest"] for i in (old.inputs if old else [])}
@@ -22,10 +25,17 @@ def describe_inputs(
         identity["digest"] = digests.get(str(identity["stamp"])) if identity["stamp"] else None
     unknown = [number for number, identity in enumerate(inputs) if not identity["digest"]]
     unread = [sources[number] for number in unknown]
-    found = cluster.digests(unread) if cluster else [source.digest() for source in unread]
+    found = cluster.digests(unread) if cluster else _digests(unread, workers)
     for number, digest in zip(unknown, found, strict=True):
         inputs[number]["digest"] = digest
     return inputs
+
+
+def _digests(sources: Sequence[Source], workers: int | None) -> list[str | None]:
+    """Threads pay only for large files."""
+    is_large = sum(source.size for source in sources[1:]) > len(sources) * limits.CHUNK_BYTES
+    with Workers(workers if is_large else 1) as threads:
+        return list(threads.map(methodcaller("digest"), sources))
 
 
 def difference(old: Manifest, recipe: list[dict[str, Any]], inputs: list[Input]) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline import limits
 from pipeline.kernels.jit import inline, kernel
-from pipeline.kernels.spans import allocate, bytes_of, make_spans
+from pipeline.kernels.spans import bytes_of, make_spans, scratch
 from pipeline.readers.framing import CR, LF, Frame, after_break, find_any, is_blank
 
 QUOTE, _BACKSLASH = b'"\\'
@@ -41,9 +41,8 @@ class Cells(NamedTuple):
 
 def cut_rows(dialect: Dialect, data: bytes, last: bool, line: int) -> Frame:
     """The rows that are not blank, with their `Cells` as the frame's extra."""
-    size = len(data) + 2
-    rows = allocate(3 * (size // 2 + 1), np.int32).reshape(3, -1)
-    cells = Cells(*(allocate(size, kind) for kind in (np.int32, np.int32, np.uint8, np.int32)))
+    room = scratch(7, len(data) + 2)
+    rows, cells = room[:3], Cells(room[3], room[4], room[5].view(np.uint8), room[6])
     stop = max(2 * limits.CHUNK_BYTES, limits.SAMPLE_BYTES)
     count, used, breaks = _rows(
         bytes_of(data), last, dialect, stop, limits.MAX_RECORD_BYTES, rows, cells

@@ -5,7 +5,7 @@ import numpy as np
 from pipeline import limits
 from pipeline.errors import InputError
 from pipeline.kernels.jit import inline, kernel
-from pipeline.kernels.spans import allocate, bytes_of, make_spans
+from pipeline.kernels.spans import bytes_of, make_spans, scratch
 from pipeline.readers.framing import CR, LF, Frame, find_any
 
 #: The depth at which records stand: one after another, in an array, or in an object's array.
@@ -26,7 +26,7 @@ class ValueCutter:
         self._depth, self._inside = 0, level == ON_TOP
 
     def __call__(self, data: bytes, last: bool, line: int) -> Frame:
-        found = allocate(3 * (len(data) + 1), np.int32).reshape(3, -1)
+        found = scratch(3, len(data) + 1)
         scanned = bytes_of(data + b"\n" if last else data)
         count, used, breaks, self._depth, self._inside, fault = _scan(
             scanned,
