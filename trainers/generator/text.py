@@ -103,4 +103,6 @@ class Codec:
 
 
 def _needs_space(before: str, token: str) -> bool:
+    if token == "'" and before.endswith("s"):  # As in: my parents' house.
+        return False
     return bool(before) and not (_NO_SPACE_AFTER.match(before[-1]) or _NO_SPACE_BEFORE.match(token))

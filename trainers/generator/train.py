@@ -72,7 +72,7 @@ def train_generator(
     ):
         raise SettingError(f"These vectors need a neural model of dimension {vectors.dimension}.")
     settings = choose_settings(arch, unit, data.tokens, len(data.codec.vocabulary), given)
-    settings = {"arch": arch, "unit": unit, "given_tokens": data.codec.given_tokens} | settings
+    settings = {"arch": arch, "unit": unit, "given_tokens": data.codec.given_tokens, **settings}
     identity = {
         "corpora": [data.train.identity, None if data.valid is None else data.valid.identity],
         "tokenizer": data.codec.tokenizer.to_json(),

@@ -1,11 +1,12 @@
 """Checks of settings, with messages that name the setting and what it accepts."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from inspect import signature
 from typing import Any, TypeVar
 
 from pipeline import SettingError
+from pipeline import check_choice as check_choice
 
 T = TypeVar("T")
 
@@ -13,11 +14,6 @@ T = TypeVar("T")
 def pick(group: type[T], settings: Mapping[str, Any]) -> T:
     """Make `group` from those of `settings` that it takes."""
     return group(**{name: settings[name] for name in signature(group).parameters.keys() & settings})
-
-
-def check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise SettingError(f"{name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
 
 
 def check_positive(**settings: float | None) -> None:

@@ -40,4 +40,5 @@ def replicate(model: nn.Module, loss: Loss, ranks: Ranks, device: torch.device) 
         process_group=ranks.gradient_group(device),
         forward_sync_buffers=False,
         find_unused_parameters=True,
+        gradient_as_bucket_view=True,
     )

@@ -4,6 +4,7 @@ import json
 import pickle
 from functools import partial
 from itertools import islice
+from multiprocessing import get_all_start_methods
 from types import SimpleNamespace
 
 import pytest
@@ -88,6 +89,18 @@ def test_ids_kept_on_disk_give_the_same_batches(make, monkeypatch):
     assert plain(make()) == plain(pickle.loads(pickle.dumps(make()))) == expected
 
 
+def test_a_spawned_worker_serves_each_epoch_and_follows_a_seek(corpus):
+    alone, dataset = BagDataset(corpus, 4), BagDataset(corpus, 4)
+    epochs = [plain(alone) for _ in range(2)]
+    loader = DataLoader(
+        dataset, None, num_workers=1, multiprocessing_context="spawn", persistent_workers=True
+    )
+    assert [plain(loader), plain(loader)] == epochs
+    dataset.seek(epoch=0, step=5)
+    assert plain(loader) == epochs[0][5:]
+
+
+@pytest.mark.skipif("fork" not in get_all_start_methods(), reason="Only forked workers share ids.")
 def test_workers_share_the_ids_on_disk_and_a_full_disk_is_named(corpus, monkeypatch):
     expected = plain(BagDataset(corpus, 4))
     monkeypatch.setattr(scratch, "MEMORY_BYTES", 0)

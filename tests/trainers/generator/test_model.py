@@ -154,7 +154,7 @@ def test_a_files_own_tokens_are_not_cut_again(train, save, tmp_path):
 
 
 def test_quotes_and_prices_are_spaced_as_they_are_written(train, build):
-    line = 'She said "hello there" for $5.'
+    line = 'She said "hello there" for $5 at her parents\' house.'
     assert train(corpus=build([line] * 30), arch="ngram").generate(temperature=0) == line
 
 
