@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Files, folders or globs.")]
+CorpusFolder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Workers = Annotated[int | None, Option(min=1, help="Threads to use. [default: all cores]")]
 

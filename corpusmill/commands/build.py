@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from corpusmill.options import AsJson, Workers, option_group, with_reading
-from corpusmill.output import show, show_corpus
+from corpusmill.output import show, show_corpus, shown
 
 if TYPE_CHECKING:
     from pipeline import Stream
@@ -75,8 +75,6 @@ def build(
     stages: dict[str, Any],
 ) -> None:
     """Turn raw files into a corpus. Run it again to continue after an interruption."""
-    from pipeline import locate
-
     started = time.perf_counter()
     stream = _stream(inputs, recipe, reading, stages)
     limit: dict[str, Any] = {} if max_bad is None else {"max_bad": max_bad}
@@ -91,7 +89,7 @@ def build(
     )
     if stream.counts.read:
         done = f"Added {stream.counts.kept:,} records to" if append else "Built"
-        print(f"{done} {locate(out)} in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
+        print(f"{done} {shown(out)} in {time.perf_counter() - started:.1f} s.", file=sys.stderr)
     show_corpus(corpus.summary(), as_json)
 
 

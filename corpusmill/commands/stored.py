@@ -5,18 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from corpusmill.options import AsJson
-from corpusmill.output import show_corpus
+from corpusmill.options import AsJson, CorpusFolder
+from corpusmill.output import show_corpus, shown
 
 
 def inspect(
-    folder: Annotated[str, Argument(metavar="DIR", help="A corpus.")],
+    folder: CorpusFolder,
     verify: Annotated[bool, Option("--verify", help="Check every file's checksum.")] = False,
     html: Annotated[str | None, Option(metavar="FILE", help="Also write a report page.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a corpus read, kept and dropped."""
-    from pipeline import Corpus, locate
+    from pipeline import Corpus
 
     corpus = Corpus(folder)
     if verify:
@@ -24,7 +24,7 @@ def inspect(
         print("Every file matches its checksum.", file=sys.stderr)
     if html:
         corpus.report(html)
-        print(f"Wrote {locate(html)}.", file=sys.stderr)
+        print(f"Wrote {shown(html)}.", file=sys.stderr)
     show_corpus(corpus.summary(), as_json, stages=True)
 
 
@@ -43,12 +43,12 @@ def export(
     column: Annotated[str, Option(help="For txt: text, tokens, terms or another.")] = "text",
 ) -> None:
     """Write a corpus, its drop log or word vectors in a format that other tools read."""
-    from pipeline import Corpus, SettingError, locate
+    from pipeline import CommitPoint, Corpus, SettingError, locate
 
     if out is None and format.startswith(("parquet", "word2vec")):
         raise SettingError(f"The {format} format needs a file. Pass --out FILE.")
     if not format.startswith("word2vec"):
-        if (locate(folder) / "model.json").is_file():
+        if CommitPoint(locate(folder), "model.json").path.is_file():
             raise SettingError("A model exports with --format word2vec-text or word2vec-binary.")
         return Corpus(folder).export(
             out or sys.stdout.buffer, format, dropped=dropped, column=column
@@ -57,5 +57,5 @@ def export(
 
     model = trainers.load(folder)
     if not hasattr(model, "export"):
-        raise SettingError(f"{locate(folder)} holds no word vectors, so it has no {format} form.")
+        raise SettingError(f"{shown(folder)} holds no word vectors, so it has no {format} form.")
     model.export(out, format)

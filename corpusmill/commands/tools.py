@@ -5,10 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from corpusmill.options import AsJson, option_group
+from corpusmill.options import AsJson, CorpusFolder, option_group
 from corpusmill.output import show
-
-Folder = Annotated[str, Argument(metavar="DIR", help="A corpus.")]
 
 
 def _features(
@@ -27,7 +25,7 @@ with_features = option_group("settings", _features)
 
 @with_features
 def features(
-    folder: Folder,
+    folder: CorpusFolder,
     out: Annotated[
         str, Option(metavar="FILE.npz", help="For scipy.sparse.load_npz. Also holds 'names'.")
     ],
@@ -43,7 +41,7 @@ def features(
 
 @with_features
 def keywords(
-    folder: Folder,
+    folder: CorpusFolder,
     settings: dict[str, Any],
     top: Annotated[int, Option(min=1, help="How many for each record.")] = 5,
 ) -> None:
@@ -58,7 +56,7 @@ def keywords(
 
 
 def lookup(
-    folder: Folder,
+    folder: CorpusFolder,
     word: Annotated[str, Argument(metavar="WORD")],
     top: Annotated[int, Option(min=1, help="How many to show.")] = 10,
     max_distance: Annotated[int, Option(min=0, help="The most edits.")] = 2,

@@ -24,6 +24,7 @@ from pipeline.stages.segment.likeliest import BEGIN, END, MIDDLE, SINGLE
 from pipeline.stages.segment.tokens import Cuts
 from pipeline.stages.segment.trained.decoding import decode
 from pipeline.stages.segment.trained.features import REACH, STATES, Units, describe
+from pipeline.store.commits import CommitPoint
 
 VERSION = 1
 _MAX_ROWS = 1 << 24
@@ -94,7 +95,7 @@ def from_text(text: str) -> SegmenterWeights:
 def text_in(folder: Path) -> str:
     """The weights in a saved model. They are kept as JSON, so that no extra is needed here."""
     try:
-        manifest = json.loads((folder / "model.json").read_bytes())
+        manifest = json.loads(CommitPoint(folder, "model.json").path.read_bytes())
         checksum = manifest["files"]["segmenter.json"]
         data = (folder / Path(f"segmenter-{checksum}.json").name).read_bytes()
     except (OSError, ValueError, KeyError, TypeError):
