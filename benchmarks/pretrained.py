@@ -39,7 +39,8 @@ def predicting(news: list[Any], sentences: list[Any]) -> None:
         return [[(e["start"], e["end"], e["label"]) for e in each["entities"]] for each in answers]
 
     sentiment = trainers.load(_SENTIMENT), pipeline("text-classification", _SENTIMENT)
-    tagger = trainers.load(_ENTITIES), pipeline("ner", _ENTITIES, aggregation_strategy="first")
+    theirs = pipeline("token-classification", _ENTITIES, aggregation_strategy="first")
+    tagger = trainers.load(_ENTITIES), theirs
     classify = trainers.Classifier.predict, labels
     rows = [
         ["DistilBERT SST-2", "AG News", *_race(sentiment, classify, news)],

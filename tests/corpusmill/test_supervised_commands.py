@@ -1,6 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
+
+from pipeline import limits
 
 SMALL = ("--dimension", 16, "--hidden", 16, "--epochs", 30, "--workers", 1)
 
@@ -52,6 +55,20 @@ def test_a_tagger_and_a_segmenter_from_one_file(cli, save, tmp_path):
     assert answers(cli("predict", tagger, raw))[0]["tags"] == ["r", "v", "ns", "n"]
     assert "1.0000       16  ns" in cli("evaluate", tagger, gold, "--format", "tagged").stdout
     assert "classifier" in cli("evaluate", tagger, gold, "--errors", 3, ok=False).stderr
+
+
+@pytest.mark.parametrize("name", ["classifier-bag", "classifier-gru", "tagger", "segmenter"])
+def test_every_record_gets_one_answer(cli, save, monkeypatch, name):
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(limits, "LINE_PIECE_BYTES", 20)
+    model = Path(__file__).parent.parent / "released" / "0.1.0" / name
+    files = [
+        save("long.txt", "one\n\n" + "word " * 100 + "\nlast"),
+        save("empty.csv", "text,id\n,1\n  ,2\nword,3\n"),
+        save("invalid.conll", "a B-X\nb I-X\n\nc O\nd I-X\n"),
+    ]
+    lines = [[answer["line"] for answer in answers(cli("predict", model, file))] for file in files]
+    assert lines == [[1, 3, 4], [2, 3, 4], [1, 4]]
 
 
 @pytest.mark.parametrize("kind", ["classifier", "tagger"])

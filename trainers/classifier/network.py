@@ -8,15 +8,15 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from pipeline import SettingError, Vocabulary
+from pipeline import SettingError, Vocabulary, check_choice
 from trainers.batches.columns import SpecialIds
-from trainers.encoders.base import dropout_mask
+from trainers.encoders.base import Dropout
 from trainers.encoders.bidirectional import Bidirectional, BidirectionalTransformer
 from trainers.saved import Arrays, SavedModel
 from trainers.supervised.padding import padded_batches
 from trainers.supervised.settings import Settings
 from trainers.training.autograd import to_arrays, to_tensors
-from trainers.training.checks import check_choice, check_positive, check_share, pick
+from trainers.training.checks import check_positive, check_share, pick
 from trainers.training.hardware import seeded
 
 COLUMNS = {"word": "tokens", "char": "text"}
@@ -58,6 +58,7 @@ class Network(nn.Module):
             self.encoder = BidirectionalTransformer(*sizes, shape.heads, shape.dropout / 2)
         else:
             self.encoder = Bidirectional(shape.arch, *sizes, shape.dropout)
+        self.dropout = Dropout(shape.dropout)
         self.output = nn.Linear(2 * self.encoder.output_size, classes)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
@@ -66,16 +67,11 @@ class Network(nn.Module):
             hidden = torch.rand(ids.shape, device=ids.device) < self.shape.word_dropout
             ids = ids.masked_fill(hidden, self.special.unknown)
         lengths = lengths.clamp(min=1)
-        features = self.encoder(self._dropped(self.embedding(ids)), lengths)
+        features = self.encoder(self.dropout(self.embedding(ids)), lengths)
         is_padding = (torch.arange(ids.shape[1], device=ids.device) >= lengths[:, None])[..., None]
         mean = features.masked_fill(is_padding, 0).sum(dim=1) / lengths[:, None]
         largest = features.masked_fill(is_padding, -torch.inf).max(dim=1).values
-        return self.output(self._dropped(torch.cat([mean, largest], dim=1)))
-
-    def _dropped(self, values: Tensor) -> Tensor:
-        if not self.training:
-            return values
-        return values * dropout_mask(self.shape.dropout, values.shape, like=values)
+        return self.output(self.dropout(torch.cat([mean, largest], dim=1)))
 
 
 class Reader:

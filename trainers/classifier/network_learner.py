@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from pipeline import SettingError
+from pipeline import SettingError, check_choice
 from trainers.batches.sequences import SequenceBatch, SequenceDataset
 from trainers.classifier.data import Labelled
 from trainers.classifier.network import COLUMNS, Reader
 from trainers.encoders.pretrained import start_from
 from trainers.supervised.settings import Settings, epochs_for, neural_defaults
 from trainers.training.autograd import Optimization, TorchLearner
-from trainers.training.checks import check_choice, check_positive, pick
+from trainers.training.checks import check_positive, pick
 from trainers.training.hardware import choose_device
 
 if TYPE_CHECKING:

@@ -39,7 +39,7 @@ class Causal(Predictor):
         if seen.shape[1] > self.context:
             seen = inputs = seen[:, -(self.context // 2) :]
             kept = []
-        cache = DynamicCache(zip(kept[::2], kept[1::2], strict=True) if kept else None)
+        cache: Any = DynamicCache(zip(kept[::2], kept[1::2], strict=True) if kept else None)
         answer = self.model(inputs, cache=cache, use_cache=True, logits_to_keep=1)
         kept = [part for layer in cache.layers for part in (layer.keys, layer.values)]
         return answer.logits[:, -1:], [seen, *kept]

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from trainers.encoders.base import dropout_mask
+from trainers.encoders.base import Dropout
 from trainers.pretrained.pieces import Window
 
 
@@ -93,9 +93,10 @@ def packed_scores(model: Any, windows: list[Window], per_word: bool) -> Tensor:
         attended = _attend(layer, hidden, runs, model.config.num_attention_heads)
         if module is modules[-1]:
             hidden, attended = hidden[wanted], attended[wanted]
-        hidden = layer.first_norm(_dropped(layer.merge(attended), layer.dropout) + hidden)
+        dropout = Dropout(layer.dropout.p).train(layer.dropout.training)
+        hidden = layer.first_norm(dropout(layer.merge(attended)) + hidden)
         change = layer.narrow(layer.activation(layer.widen(hidden)))
-        hidden = layer.second_norm(_dropped(change, layer.dropout) + hidden)
+        hidden = layer.second_norm(dropout(change) + hidden)
     return _head(model, hidden, per_word)
 
 
@@ -109,12 +110,6 @@ def _attend(layer: _Layer, hidden: Tensor, runs: list[tuple[int, int]], heads: i
         mixed = scaled_dot_product_attention(query, key, value, dropout_p=dropout)
         attended.append(mixed.transpose(1, 2).reshape(-1, hidden.shape[1]))
     return torch.cat(attended)
-
-
-def _dropped(values: Tensor, dropout: nn.Dropout) -> Tensor:
-    if not dropout.training:
-        return values
-    return values * dropout_mask(dropout.p, values.shape, like=values)
 
 
 def _head(model: Any, hidden: Tensor, per_word: bool) -> Tensor:

@@ -20,6 +20,7 @@ def record_batches(
     for corpus, sources in groupby(inputs or [[]], as_corpus):
         if corpus is None:
             paths: Any = list(sources)
-            yield from ((batch, None) for batch in read(*paths, **reading).batches(blanks=True))
+            stream = read(*paths, **{"as_is": True} | reading)
+            yield from ((batch, None) for batch in stream.batches(blanks=True))
         else:
             yield from ((batch, corpus) for _ in sources for batch in corpus.batches())

@@ -77,7 +77,7 @@ class Tagger(Supervised):
         """Accuracy by token and, for entities, F1 of those whose edges and label are all right."""
         pairs, entities, records = Counter[tuple[str, str]](), Tally(), 0
         gold_tags: set[str] = set()
-        for batch, is_prepared in self._batches(inputs, reading):
+        for batch, is_prepared in self._batches(inputs, {"as_is": False} | reading):
             if "tags" not in batch.column_names:
                 raise InputError("The input has no tags. Use --format conll, tagged or spans.")
             gold_tags.update(batch["tags"].flatten().cast(pa.string()).unique().to_pylist())

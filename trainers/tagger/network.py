@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trainers.encoders.base import dropout_mask
+from trainers.encoders.base import Dropout
 from trainers.encoders.bidirectional import Bidirectional
 from trainers.supervised.crf import Trellis, batch_loss, best_paths
 from trainers.tagger.words import FEATURES, Lexicon
@@ -54,6 +54,7 @@ class Network(nn.Module):
         self.meaning = nn.Linear(2 * vectors.shape[1], size) if vectors.shape[1] else None
         size += size * bool(self.meaning) + 2 * _PAIR_SIZE * bool(self.pairs)
         self.encoder = Bidirectional("lstm", size, shape.hidden, shape.layers, shape.dropout)
+        self.dropout = Dropout(shape.dropout)
         self.output = nn.Linear(self.encoder.output_size, len(legal) - 1)
         self.transitions = nn.Parameter(torch.zeros_like(legal))
         counts = torch.from_numpy(np.append(lexicon.features.counts, 0)).float()
@@ -74,8 +75,8 @@ class Network(nn.Module):
             parts.append(self.meaning(vectors.flatten(2)).float())
         if self.pairs:
             parts += self._pairs(self.pairs, rows[..., 0])
-        hidden = self.encoder(self._dropped(torch.cat(parts, dim=2)), lengths)
-        return self.output(self._dropped(hidden)).float()
+        hidden = self.encoder(self.dropout(torch.cat(parts, dim=2)), lengths)
+        return self.output(self.dropout(hidden)).float()
 
     def loss(self, rows: Tensor, lengths: Tensor, tags: Tensor) -> Tensor:
         """The negative log likelihood of the tags, summed over the sentences."""
@@ -97,11 +98,6 @@ class Network(nn.Module):
 
     def _draws(self, like: Tensor) -> Tensor:
         return (torch.rand if self.training else torch.zeros)(like.shape, device=like.device)
-
-    def _dropped(self, values: Tensor) -> Tensor:
-        if not self.training:
-            return values
-        return values * dropout_mask(self.shape.dropout, values.shape, like=values)
 
 
 class CrfLoss(torch.autograd.Function):

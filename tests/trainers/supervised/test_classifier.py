@@ -197,7 +197,7 @@ def test_a_function_that_changed_the_text_is_asked_for(reviews, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"arch": "cnn"}, "Choose from: bag"),
+        ({"arch": "cnn"}, "Choose from bag"),
         ({"hidden": 8}, "bag classifier has no setting hidden"),
         ({"min_count": 999}, "min_count=999"),
         ({"arch": "lstm", "min_count": 999}, "min_count=999"),
