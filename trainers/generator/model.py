@@ -20,7 +20,8 @@ from trainers.generator.predictor import Predictor
 from trainers.generator.sampling import Sampling, read_prompt, sample
 from trainers.generator.scoring import log_likelihoods, score_running_text
 from trainers.generator.text import Codec
-from trainers.saved import ModelFolder, SavedModel, pack, read_model
+from trainers.loading import load
+from trainers.saved import ModelFolder, SavedModel, pack
 from trainers.training import Epoch, Ranks
 from trainers.training.autograd import to_arrays, to_tensors
 from trainers.training.checks import check_positive, pick
@@ -83,7 +84,7 @@ class Generator:
 
     def score(self, *inputs: str | Path, **reading: Any) -> Iterator[dict[str, Any]]:
         """The place, text and perplexity of every record of these files."""
-        for batch in read(*inputs, **reading).batches():
+        for batch in read(*inputs, **({"as_is": True} | reading)).batches():
             scores = pa.array(self.perplexities(batch["text"]))
             places = batch.select(["source", "line", "text"])
             yield from places.append_column("perplexity", scores).to_pylist()
@@ -127,7 +128,7 @@ class Generator:
     @classmethod
     def load(cls, path: str | Path, functions: Sequence[Any] = ()) -> Self:
         """Like `trainers.load`, but refuses any other kind of model."""
-        return cls.from_saved(read_model(path, KIND), functions)
+        return load(path, functions, kind=KIND)
 
     @classmethod
     def from_saved(cls, saved: SavedModel, functions: Sequence[Any] = ()) -> Self:

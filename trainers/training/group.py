@@ -5,13 +5,16 @@ them, which wakes every rank that waits for it. The caller's group is never dist
 """
 
 import gc
+import logging
 import os
+import socket
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from functools import cache
 from itertools import count
+from threading import Timer
 from typing import Any, TypeVar
 
 import torch
@@ -20,8 +23,15 @@ from torch import distributed
 from trainers.training.learner import TrainingError
 from trainers.training.ranks import Ranks
 
+log = logging.getLogger("trainers")
+
 T = TypeVar("T")
 
+_QUIET_SECONDS = 10
+_STILL_WAITING = (
+    "Waiting for the other ranks: every one must call the trainer. To train in this process "
+    "alone, make no process group and unset WORLD_SIZE."
+)
 _JOINING = timedelta(minutes=30)
 _WAITING = timedelta(days=30)  # Rank 0 may be training alone.
 _FAILURE = "failure"
@@ -55,9 +65,12 @@ class Group(Ranks):
 
     def gradient_group(self, device: torch.device) -> Any:
         """A group for tensors on this kind of device."""
-        if len(kinds := set(self.gather(device.type))) > 1:
+        places = self.gather((socket.gethostname(), device))
+        if len(kinds := {each.type for _, each in places}) > 1:
             raise TrainingError(f"The ranks are on {' and '.join(sorted(kinds))}. Name one device.")
         is_nccl = device.type == "cuda" and distributed.is_nccl_available()
+        if is_nccl and len(set(places)) < self.size:
+            raise TrainingError("Ranks cannot share a GPU. With --device cuda each takes its own.")
         self._groups.append(distributed.new_group(backend="nccl" if is_nccl else "gloo"))
         return self._groups[-1]
 
@@ -84,6 +97,8 @@ def join() -> Iterator[Group]:
 
 
 def _connect(stack: ExitStack) -> Group:
+    reminder = Timer(_QUIET_SECONDS, log.warning, [_STILL_WAITING])
+    reminder.start()
     try:
         if not distributed.is_initialized():
             store, rank, size = _rendezvous()
@@ -97,6 +112,8 @@ def _connect(stack: ExitStack) -> Group:
         raise TrainingError(
             f"The ranks could not meet. Every one of them must call the trainer. ({error})"
         ) from error
+    finally:
+        reminder.cancel()
     stack.callback(group.close)
     return group
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import trainers
-from pipeline import CorpusmillError, Map, Normalize, Segment, from_records, read
+from pipeline import CorpusmillError, Map, Normalize, Segment, from_records, limits, read
 
 SENTENCE = r"(ann|bob|cat|dan) (sees|hears|likes|meets) only \1\."
 TEXTS = ["ann sees only ann.", "only only sees.", "bob likes only bob. " * 40, "cat"]
@@ -107,6 +107,13 @@ def test_raw_text_is_cut_as_the_given_tokens_were(train, build, tmp_path, stages
     assert model.evaluate(build(list(given) * 3, *stages)) == model.evaluate(corpus)
     unknown, end, _ = model.codec.special
     assert model.codec.encode(["doesAnn", ""])[0].tolist() == [unknown, end]
+
+
+def test_a_very_long_line_gets_one_score(ngram, save, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(limits, "LINE_PIECE_BYTES", 50)
+    scored = ngram.score(save("long.txt", "\n".join(TEXTS)))
+    assert [record["line"] for record in scored] == [1, 2, 3, 4]
 
 
 def test_the_filter_drops_nonsense_with_a_reason(ngram, train, tmp_path):
