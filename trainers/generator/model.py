@@ -84,7 +84,8 @@ class Generator:
 
     def score(self, *inputs: str | Path, **reading: Any) -> Iterator[dict[str, Any]]:
         """The place, text and perplexity of every record of these files."""
-        for batch in read(*inputs, **({"as_is": True} | reading)).batches():
+        reading.setdefault("as_is", True)
+        for batch in read(*inputs, **reading).batches():
             scores = pa.array(self.perplexities(batch["text"]))
             places = batch.select(["source", "line", "text"])
             yield from places.append_column("perplexity", scores).to_pylist()
