@@ -22,7 +22,7 @@ def _network(
         bool | None,
         Option(
             "--simplify/--no-simplify",
-            help="Write simplified Chinese. [default: unless the targets are traditional]",
+            help="Write simplified Chinese. [default: if the targets mix both scripts]",
         ),
     ] = None,
     arch: Annotated[str | None, Option(help="lstm (the default), gru, rnn or transformer.")] = None,

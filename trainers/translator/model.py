@@ -1,6 +1,7 @@
 """A trained translator."""
 
 import copy
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
-from pipeline import InputError, SettingError, Tokenizer, Vocabulary
+from pipeline import CorpusWarning, InputError, SettingError, Tokenizer, Vocabulary
 from trainers.generator.text import Codec
 from trainers.saved import Arrays, SavedModel
 from trainers.supervised.model import Answer, Source, Supervised, one_or_many
@@ -23,14 +24,15 @@ from trainers.training.checks import pick
 from trainers.training.hardware import seeded
 from trainers.translator import bleu
 from trainers.translator.network import Network, Shape
-from trainers.translator.pieces import cut, sentences_of
+from trainers.translator.pieces import Piece, Tokens, cut, sentences_of
 from trainers.translator.search import search
 from trainers.translator.sides import SOURCE_COLUMNS, SourceSide, TargetSide
 
 BEAM, MAX_BEAM = 5, 100
 _LANES_AT_ONCE = 1024
 
-Tokens = tuple[str, ...]
+#: The ids of each piece's translation.
+Found = dict[Tokens, list[int]]
 
 
 class Alignment(NamedTuple):
@@ -98,34 +100,35 @@ class Translator(Supervised):
     ) -> Alignment:
         """Translate one sentence and say where the model looked. `plot` is a file to draw it in."""
         (pieces,) = self._pieces(self._prepare([text]))
-        tokens, most = list(chain(*pieces)), self.settings["max_length"]
+        tokens = [token for piece in pieces for token in piece.tokens]
+        most = self.settings["max_length"]
         if not 0 < len(tokens) <= most:
             raise InputError(f"Give a sentence of 1 to {most} tokens, not {len(tokens):,}.")
-        found = self._with_beam(beam)._search(pieces)
-        weights = torch.block_diag(*map(self._weights, pieces, found)).numpy(force=True)
-        spelt = [self.target.vocabulary.words[token] for token in chain(*found)]
+        found = self._with_beam(beam)._find(pieces)
+        written, blocks = zip(*(self._align(piece.tokens, found) for piece in pieces), strict=True)
+        spelt, weights = list(chain(*written)), torch.block_diag(*blocks).numpy()
         if plot is not None:
             from trainers.translator.plot import draw_attention
 
             draw_attention(plot, tokens, spelt, weights, font)
-        return Alignment(self._join(found), tokens, spelt, weights)
+        return Alignment(self._join(pieces, found), tokens, spelt, weights)
 
     def target_counts(self) -> Tensor:
         """How often each id is to be written in an epoch, and at least once."""
         return torch.tensor([*self.target.vocabulary.counts, 1, self.settings["pairs"]])
 
     def _with_beam(self, beam: int) -> Self:
-        if not 1 <= beam <= MAX_BEAM:
+        if beam not in range(1, MAX_BEAM + 1):
             raise SettingError(f"beam must be from 1 to {MAX_BEAM}, not {beam}.")
         model = copy.copy(self)
-        model._beam = beam
+        model._beam = int(beam)
         return model
 
     def _prepare(self, texts: Any, **others: Any) -> pa.RecordBatch:
         columns = {name: as_texts(each) for name, each in {"text": texts, **others}.items()}
         return self.tokenizer.process_batch(pa.record_batch(columns))
 
-    def _pieces(self, batch: pa.RecordBatch) -> list[list[Tokens]]:
+    def _pieces(self, batch: pa.RecordBatch) -> list[list[Piece]]:
         """For each prepared record, the runs of tokens to translate one by one."""
         column = SOURCE_COLUMNS[self.settings["source_unit"]]
         if column not in batch.column_names:
@@ -135,16 +138,31 @@ class Translator(Supervised):
             )
         longest, by_sentence = self.settings["longest"], self.settings["by_sentence"]
         records = (tokens or () for tokens in batch[column].to_pylist())
+        texts = batch["text"]
         return [
-            cut(tokens, sentences if by_sentence or len(tokens) > longest else [], longest)
-            for tokens, sentences in zip(records, sentences_of(batch["text"]), strict=True)
+            cut(text, tokens, sentences if by_sentence or len(tokens) > longest else [], longest)
+            for text, tokens, sentences in zip(
+                texts.to_pylist(), records, sentences_of(texts), strict=True
+            )
         ]
 
     def _translate(self, batch: pa.RecordBatch) -> list[str]:
         pieces = self._pieces(batch)
-        distinct = list(dict.fromkeys(chain.from_iterable(pieces)))
-        found = dict(zip(distinct, self._search(distinct), strict=True))
-        return [self._join([found[piece] for piece in own]) for own in pieces]
+        found = self._find(list(chain.from_iterable(pieces)))
+        return [self._join(own, found) for own in pieces]
+
+    def _find(self, pieces: list[Piece]) -> Found:
+        """A piece without a known word gets no ids, as the model would make a sentence up."""
+        distinct = list(dict.fromkeys(piece.tokens for piece in pieces))
+        readable = self.source.readable(distinct)
+        if 2 * len(readable) < len(distinct):
+            warnings.warn(
+                "The model knows no word of most of these sentences, and leaves those as they are. "
+                "Are they in the language that it translates from?",
+                CorpusWarning,
+                stacklevel=2,
+            )
+        return dict(zip(readable, self._search(readable), strict=True))
 
     @torch.no_grad()
     def _search(self, sentences: Sequence[Tokens]) -> list[list[int]]:
@@ -164,15 +182,23 @@ class Translator(Supervised):
         return [results[number] for number in range(len(sentences))]
 
     @torch.no_grad()
-    def _weights(self, tokens: Tokens, ids: list[int]) -> Tensor:
+    def _align(self, tokens: Tokens, found: Found) -> tuple[Sequence[str], Tensor]:
+        """The tokens of a piece's translation, and their attention."""
+        if (ids := found.get(tokens)) is None:
+            return tokens, torch.eye(len(tokens))
         rows, written = self.source.rows(tokens), [self.target.special.end, *ids[:-1]]
         source = self.module.encode(self._tensor(rows[None]), self._tensor([len(rows)]))
         decoded = self.module.decode(self._tensor([written]), source, self.module.start(1))
-        return torch.cat(decoded.attention).mean(dim=(0, 1))
+        return list(map(self._codec.spell, ids)), torch.cat(decoded.attention).mean((0, 1)).cpu()
 
-    def _join(self, pieces: list[list[int]]) -> str:
-        gap = " " if self.settings["script"] == "spaced" else ""
-        return gap.join(self._codec.decode("", ids).strip() for ids in pieces)
+    def _join(self, pieces: list[Piece], found: Found) -> str:
+        parts, usual_gap = [], " " if self.settings["script"] == "spaced" else ""
+        for tokens, text, gap in pieces:
+            if tokens in found:
+                text = self._codec.decode("", found[tokens]).strip()
+                gap = gap if "\n" in gap else usual_gap
+            parts += [gap, text]
+        return "".join(parts[1:])
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.int64, device=self.module.bias.device)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, compress
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import regex
 
 from pipeline import Vocabulary
 from trainers.batches.columns import SpecialIds
+from trainers.translator.pieces import Tokens
 from trainers.translator.spelling import convert, merged
 
 SOURCE_COLUMNS = {"word": "tokens", "char": "text"}
@@ -48,6 +50,13 @@ class SourceSide(_Side):
     def rows(self, tokens: Sequence[str]) -> np.ndarray:
         """Each token's two rows of the embedding table."""
         return np.stack([self._lookup(each) for each in _words_and_stems(tokens)], axis=1)
+
+    def readable(self, sentences: Sequence[Tokens]) -> list[Tokens]:
+        """Those with a known word or stem, or with known marks and nothing else."""
+        tokens = list(set(chain.from_iterable(sentences)))
+        known = set(compress(tokens, (self.rows(tokens) != self.special.unknown).any(axis=1)))
+        words = {token for token in known if any(map(str.isalnum, token))}
+        return [each for each in sentences if not words.isdisjoint(each) or known.issuperset(each)]
 
 
 @dataclass

@@ -11,8 +11,9 @@ from pipeline import ConvertChinese, Vocabulary
 _HAN = regex.compile(r"\p{Han}")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _LETTER = regex.compile(r"\p{L}")
-# Traditional text has a few characters that also serve as simplified ones, such as 台 and 里.
-_MIXED_SHARE = 0.2
+# Of traditional characters. Each script has a few that pass for the other's: 乾 in simplified text,
+# and more often 台 and 里 in traditional text.
+_MIXED_SHARES = 0.01, 0.8
 
 
 def script_of(characters: Vocabulary) -> str:
@@ -23,8 +24,8 @@ def script_of(characters: Vocabulary) -> str:
     return "japanese" if kana > 0.2 * han else "chinese"
 
 
-def is_traditional(characters: Vocabulary) -> bool:
-    """Whether Chinese is in traditional characters throughout, rather than simplified or mixed."""
+def is_mixed(characters: Vocabulary) -> bool:
+    """Whether Chinese is partly in traditional characters, and partly in simplified ones."""
     traditional, simplified = (
         sum(
             count
@@ -35,7 +36,8 @@ def is_traditional(characters: Vocabulary) -> bool:
         )
         for way in ("t2s", "s2t")
     )
-    return bool(simplified < _MIXED_SHARE * (traditional + simplified))
+    least, most = _MIXED_SHARES
+    return bool(least < traditional / max(traditional + simplified, 1) <= most)
 
 
 def convert(texts: Sequence[str], conversion: str = "t2s") -> list[str]:

@@ -30,7 +30,7 @@ from trainers.translator.model import Translator
 from trainers.translator.network import Shape
 from trainers.translator.pieces import sentences_of
 from trainers.translator.sides import SOURCE_COLUMNS, TARGET_COLUMNS, SourceSide, TargetSide
-from trainers.translator.spelling import is_traditional, script_of
+from trainers.translator.spelling import is_mixed, script_of
 
 log = logging.getLogger("trainers")
 
@@ -69,6 +69,10 @@ def train_translator(
             return Translator.from_saved(saved, functions)
         read, written = map(train.vocabulary, columns)
         source = SourceSide.learn(read, settings["min_count"], settings["max_words"])
+        if not len(source.vocabulary):
+            raise SettingError(
+                f"No source token reaches min_count={settings['min_count']}. Lower it."
+            )
         target = TargetSide.learn(written, settings["simplify"], settings["max_words"])
         translator = Translator(source, target, corpus.tokenizer(functions), settings)
         batches = SequenceDataset(
@@ -95,6 +99,8 @@ def _with_pairs(source: Source) -> Corpus:
             f"{corpus.path} has no sentence pairs. Build it with --text 1 --target 2, or with the "
             "names of the two fields."
         )
+    if not len(corpus):
+        raise InputError(f"This split of {corpus.path} is empty. Give it a larger share.")
     return corpus
 
 
@@ -104,7 +110,7 @@ def _choose_settings(train: Corpus, given: Settings) -> Settings:
     defaults = neural_defaults(pairs, epochs_for(pairs, 20_000, 15, most=100), 3e-3, given) | {
         "source_unit": "word" if source_script == "spaced" else "char",
         "target_unit": "word" if script == "spaced" else "char",
-        "simplify": script == "chinese" and not is_traditional(characters),
+        "simplify": script == "chinese" and is_mixed(characters),
         "arch": "lstm",
         "batch_size": min(64, max(16, math.isqrt(pairs) // 2)),
         "dimension": 192,

@@ -11,7 +11,7 @@ import torch
 from opencc import OpenCC
 
 import trainers
-from pipeline import Corpus, InputError, Segment, SettingError, from_records, read
+from pipeline import Corpus, CorpusWarning, InputError, Segment, SettingError, from_records, read
 from trainers.translator import train as training
 from trainers.translator.pieces import cut, sentences_of
 
@@ -62,6 +62,7 @@ def test_chinese_to_english(build, train, pairs):
     assert model.predict(list(KNOWN.values())) == list(KNOWN)
     assert model.predict("你喜歡這本書嗎？") == "Do you like this book?"
     assert model.predict("".join(KNOWN.values())) == " ".join(KNOWN)
+    assert model.predict("\n".join(KNOWN.values())) == "\n".join(KNOWN)
     assert "tok:13a" in model.evaluate(pairs, text=2, target=1, beam=1)["signature"]
 
 
@@ -78,15 +79,17 @@ def test_the_other_units(build, train, source, target):
     [
         (["這本書在台北", "我們說話"], {}, "書"),
         (["這本書", "我们说话"], {}, "书"),
+        (["乾隆", "我们说话" * 40], {}, "乾"),
         (["這本書", "我们说话"], {"simplify": False}, "書"),
         (["この国の図書館です", "学校で書きます"], {}, "書"),
     ],
 )
 def test_only_mixed_chinese_is_simplified(build, train, targets, given, written):
     model = train(build(list(zip("ab", targets, strict=True))), **given)
-    assert {"書", "书"} & set(model.target.vocabulary.words) == {written}
+    assert set("書书乾干") & set(model.target.vocabulary.words) == {written}
 
 
+@pytest.mark.filterwarnings("ignore:The model knows no word")
 def test_each_input_gets_one_answer_whatever_is_beside_it(model):
     texts = [*KNOWN, "", None, " ", "zebra 斑马 🦓", "tea " * 100, *KNOWN]
     random.Random(0).shuffle(texts)
@@ -96,9 +99,20 @@ def test_each_input_gets_one_answer_whatever_is_beside_it(model):
     assert model.predict([]) == []
 
 
+def test_nothing_is_made_up_for_a_sentence_without_a_known_word(model):
+    assert model.predict("Good night. 👍🏽") == "晚安。 👍🏽"
+    found = model.attention("Good night. Zzz qqq.")
+    assert (found.translation, found.target[3:]) == ("晚安。 Zzz qqq.", ["Zzz", "qqq", "."])
+    assert found.weights[3:].argmax(axis=1).tolist() == [3, 4, 5]
+    foreign = ["公交车晚点了。晚安。", "Где автобус? Он опаздывает.", ("zzz " * 50).strip()]
+    with pytest.warns(CorpusWarning, match="the language that it translates from"):
+        assert model.predict(foreign) == foreign
+
+
 def test_a_text_is_cut_like_those_of_training(model, build, train):
     assert model.predict(" ".join(KNOWN)) == "".join(KNOWN.values())
     assert model.predict("Good night. Good morning.") == "晚安。早上好。"
+    assert model.predict("Good night.\n\nGood morning.") == "晚安。\n\n早上好。"
     passages = [("Go. Now.", "快走"), ("Go.", "去"), ("Now.", "现在")]
     model = train(build(passages), by_heart=True)
     assert model.predict(["Go. Now.", "Go. Now. Go."]) == ["快走", "去现在去"]
@@ -107,8 +121,10 @@ def test_a_text_is_cut_like_those_of_training(model, build, train):
 def test_pieces_keep_every_token():
     text = "Mr. Lane left. He ran far, far away."
     (sentences,) = sentences_of(pa.array([text]))
-    found = [" ".join(piece) for piece in cut(Segment().cut(text), sentences, longest=5)]
-    assert found == ["Mr . Lane left .", "He ran far , far", "away ."]
+    found = [" ".join(piece.tokens) for piece in cut(text, Segment().cut(text), sentences, 6)]
+    assert found == ["Mr . Lane left .", "He ran far", ", far away ."]
+    by_character = cut(text, text, sentences, 100)
+    assert ["".join(piece.tokens) for piece in by_character] == sentences
 
 
 def test_bleu_is_sacrebleus(cli, folder, model, save):
@@ -225,8 +241,13 @@ def test_other_mistakes(build, train, model, tmp_path):
         train(build([("a b", "甲")]), max_length=1)
     with pytest.raises(SettingError, match="source_unit to char"):
         train(from_records([{"text": "not cut", "target": "没切"}]).write(tmp_path))
-    with pytest.raises(SettingError, match="beam must be from 1"):
-        model.predict("Hello.", beam=0)
+    with pytest.raises(SettingError, match="min_count=9"):
+        train(few := build([("a b", "甲")]), min_count=9)
+    with pytest.raises(InputError, match="is empty"):
+        train(few, valid=few.split(1e-9)[1])
+    for beam in (0, 2.5, None):
+        with pytest.raises(SettingError, match="beam must be from 1"):
+            model.predict("Hello.", beam)
 
 
 def test_buckets_leave_little_padding_on_either_side(build):
