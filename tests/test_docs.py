@@ -34,6 +34,14 @@ def test_python_examples_run_on_the_samples(page, samples, tmp_path, monkeypatch
         exec(block, {})
 
 
+def test_token_lists_become_a_corpus_as_the_page_says(tmp_path):
+    page = (ROOT / "docs/switching.md").read_text("utf-8")
+    (snippet,) = re.findall(r"`(from_records\(.*?)`", page)
+    sentences = [["Blue Fox", "咖啡"], ["好"]]
+    corpus = eval(snippet, vars(pipeline) | {"sentences": sentences, "folder": tmp_path})
+    assert list(corpus.token_lists()) == sentences
+
+
 def test_the_example_recipe_builds(save, samples, tmp_path):
     page = (samples / "news_zh.txt").read_text("gb18030").replace("\n", "<br>")
     save("crawl/a.jsonl.zst", pa.compress(b"\n", "zstd", asbytes=True))
