@@ -23,13 +23,15 @@ def score(
         gathered[source, translation].append(reference)
     metric = BLEU(tokenize=_TOKENIZERS[script], force=True)
     single = metric.corpus_score(translations, [references])
-    scores = {"pairs": len(sources), "sentences": len(gathered), "bleu": single.score}
     signature, several = str(metric.get_signature()), single
     if len(gathered) < len(sources):
         streams = list(zip_longest(*gathered.values()))
         several = metric.corpus_score([translation for _, translation in gathered], streams)
-    return scores | {
-        "bleu_all_references": several.score,
+    return {
+        "pairs": len(sources),
+        "sentences": len(gathered),
+        "bleu": min(single.score, 100.0),  # Rounding takes a perfect score past it.
+        "bleu_all_references": min(several.score, 100.0),
         "length_ratio": single.ratio,
         "signature": signature,
     }

@@ -147,6 +147,11 @@ def test_bleu_is_sacrebleus(cli, folder, model, save):
     assert "--target" in cli("evaluate", folder, save("a.txt", "Hello.\n"), ok=False).stderr
 
 
+def test_a_perfect_score_is_exactly_100(model, build):
+    scores = model.evaluate(build(list(KNOWN.items())))
+    assert scores["bleu"] == scores["bleu_all_references"] == 100
+
+
 def test_predict_takes_files_and_corpora(cli, folder, corpus, pairs):
     answers = [
         [json.loads(line) for line in cli("predict", folder, *inputs).stdout.splitlines()]
