@@ -6,11 +6,12 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from pipeline import locate
+from pipeline import MissingExtraError, locate
 from trainers.saved import ModelError, read_model
 
 CONFIG = "config.json"
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_READY_KINDS = (None, "classifier", "generator", "tagger")
 _KINDS = {
     "classifier": "trainers.classifier.model:Classifier",
     "generator": "trainers.generator.model:Generator",
@@ -29,9 +30,13 @@ def load(path: str | Path, functions: Sequence[Any] = (), *, kind: str | None = 
     """
     folder = locate(path)
     is_theirs = isinstance(folder, Path) and (folder / CONFIG).is_file()
-    if is_hub_name(path) or (is_theirs and not (folder / "model.json").is_file()):
-        from trainers.pretrained.ready import load_ready
-
+    is_theirs = is_theirs and not (folder / "model.json").is_file()
+    if kind in _READY_KINDS and (is_theirs or is_hub_name(path)):
+        try:
+            from trainers.pretrained.ready import load_ready
+        except MissingExtraError as error:
+            hint = "" if is_theirs else f"There is no folder {path}. If it is a Hugging Face name: "
+            raise MissingExtraError(f"{hint}{error}") from None
         return load_ready(path, kind)
     saved = read_model(path, kind)
     if saved.kind not in _KINDS:

@@ -77,7 +77,7 @@ def train_classifier(
         corpus, out, progress=True, **classifier, **network, **training
     )
     facts = {"arch": model.settings["arch"], "classes": len(model.labels)}
-    _summarize(model, out, facts, "accuracy", as_json)
+    summarize(model, out, facts, "accuracy", as_json)
 
 
 @with_training
@@ -93,7 +93,7 @@ def train_tagger(
     model = trainers.train_tagger(corpus, out, progress=True, **network, **training)
     scheme = model.tagset.scheme
     facts = {"scheme": scheme.name} if scheme else {"tags": len(model.tagset.classes)}
-    _summarize(model, out, facts, "f1" if scheme else "accuracy", as_json)
+    summarize(model, out, facts, "f1" if scheme else "accuracy", as_json)
 
 
 @option_group("settings", _segmenter)
@@ -102,7 +102,7 @@ def train_segmenter(
 ) -> None:
     """Learn to cut Chinese from gold words. Use the result as `build --segmenter MODEL`."""
     model = trainers.train_segmenter(corpus, out, progress=True, **settings)
-    _summarize(model, out, {}, "f1", as_json)
+    summarize(model, out, {}, "f1", as_json)
 
 
 def _parse_weights(text: str) -> dict[str, float]:
@@ -113,11 +113,11 @@ def _parse_weights(text: str) -> dict[str, float]:
         raise BadParameter("write it as spam=3,ham=1.", param_hint="--class-weights") from None
 
 
-def _summarize(
-    model: "Supervised", out: str, facts: dict[str, Any], score: str, as_json: bool
+def summarize(
+    model: "Supervised", out: str, facts: dict[str, Any], score: str, as_json: bool, scale: int = 1
 ) -> None:
     last = model.history[-1]
     summary = {"model": shown(out), **facts, "epochs": last.epoch, "seconds": last.seconds}
     if errors := [epoch.valid_loss for epoch in model.history if epoch.valid_loss is not None]:
-        summary[f"held_out_{score}"] = 1 - min(errors)
+        summary[f"held_out_{score}"] = scale * (1 - min(errors))
     show(summary, as_json)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -44,8 +45,7 @@ class Encoder(nn.Module):
             raise ModelError(f"{files.name} has no id for padding. Choose an encoder like BERT.")
         model = make_model(_TASKS[per_word], config, files.weights(), files.name, new_head)
         unknown = config.pad_token_id if tokenizer.unk_token_id is None else tokenizer.unk_token_id
-        pieces = Pieces(tokenizer.backend_tokenizer.to_str(), unknown)
-        return cls(model, pieces, files.max_length(model), per_word)
+        return cls(model, files.pieces(model, unknown), files.max_length(model), per_word)
 
     @classmethod
     def to_train(
@@ -97,7 +97,9 @@ class Encoder(nn.Module):
             if len(groups) == 1:
                 return [self._scores(groups[0])]
             # Each group is computed again for its gradient, so memory holds one at a time.
-            return [checkpoint(self._scores, group, use_reentrant=False) for group in groups]
+            # Dropout is repeated exactly only on the devices of the tensors among the arguments.
+            again = partial(checkpoint, lambda group, _: self._scores(group), use_reentrant=False)
+            return [again(group, torch.empty(0, device=self.model.device)) for group in groups]
         count, total = torch.get_num_threads(), sum(len(window.ids) for window in longest_first)
         if device != "cpu" or total < count * _FEWEST_PIECES:
             return list(map(self._scores, self._groups(longest_first, most)))

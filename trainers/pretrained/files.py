@@ -21,6 +21,7 @@ from tqdm import tqdm
 
 from trainers.loading import CONFIG, is_hub_name
 from trainers.pretrained.packed import first_position
+from trainers.pretrained.pieces import Pieces
 from trainers.saved import ModelError
 
 log = logging.getLogger("trainers")
@@ -42,11 +43,13 @@ class ModelFiles:
             self.folder = Path(name).expanduser()
             self.label = self.folder.resolve().name  # A saved model holds no path of this machine.
         if not (self.folder / CONFIG).is_file():
+            if (self.folder / "model.json").is_file():
+                raise ModelError(f"{name} is a corpusmill model, which cannot be fine-tuned again.")
             raise ModelError(f"{name} is no folder of a Hugging Face model: it has no {CONFIG}.")
         with _reading(self.name):
             described = dict(json.loads((self.folder / CONFIG).read_bytes()))
         self.config = make_config(described, self.name)
-        self._weights = [file for each in _WEIGHTS for file in sorted(self.folder.glob(each))]
+        self._weights = next(filter(None, (sorted(self.folder.glob(w)) for w in _WEIGHTS)), [])
         if not self._weights:
             raise ModelError(
                 f"{name} has no {_WEIGHTS[0]}. Weights in a pickle are never loaded, as one can "
@@ -68,6 +71,14 @@ class ModelFiles:
         with _reading(self.name):
             return {name: each for file in self._weights for name, each in load_file(file).items()}
 
+    def pieces(self, model: Any, unknown: int) -> Pieces:
+        # No text gives a special token, so those may lie beyond the table.
+        added = self.tokenizer.added_tokens_decoder
+        beyond = range(model.get_input_embeddings().num_embeddings, len(self.tokenizer))
+        if not all(piece in added and added[piece].special for piece in beyond):
+            raise ModelError(f"The tokenizer of {self.name} has pieces that its weights lack.")
+        return Pieces(self.tokenizer.backend_tokenizer.to_str(), unknown)
+
     def max_length(self, model: Any) -> int:
         """The pieces that `model` is to read at once."""
         positions = getattr(self.config, "max_position_embeddings", 0) - first_position(model)
@@ -77,6 +88,7 @@ class ModelFiles:
     def identity(self) -> str:
         """Changes when the model does, even under the same name."""
         digest = xxhash.xxh3_64(self.tokenizer.backend_tokenizer.to_str().encode())
+        digest.update(str(self.tokenizer.model_max_length).encode())
         for path in (self.folder / CONFIG, *self._weights):
             with path.open("rb") as file:
                 while block := file.read(1 << 20):

@@ -17,7 +17,6 @@ from trainers.generator.model import Generator
 from trainers.generator.sampling import Sampling, read_prompt, sample
 from trainers.pretrained.causal import Causal
 from trainers.pretrained.files import ModelFiles, make_model
-from trainers.pretrained.pieces import Pieces
 from trainers.saved import ModelError
 from trainers.supervised.inputs import record_batches
 from trainers.supervised.tokens import as_texts
@@ -39,7 +38,7 @@ class PieceGenerator(Generator):
             raise ModelError(f"{files.name} has recurrent layers. Choose a model like GPT-2.")
         if (end := tokenizer.eos_token_id) is None:
             raise ModelError(f"The tokenizer of {files.name} has no end mark.")
-        self._files, self._pieces = files, Pieces(tokenizer.backend_tokenizer.to_str(), end)
+        self._files, self._pieces = files, files.pieces(model, end)
         self._start = [end if tokenizer.bos_token_id is None else tokenizer.bos_token_id]
         size = min(len(tokenizer), model.get_input_embeddings().num_embeddings)
         self._special = SpecialIds(unknown=size, end=end, pad=end)
@@ -50,7 +49,7 @@ class PieceGenerator(Generator):
         if isinstance(prompts, str):
             raise SettingError("generate_batch takes a list of prompts. For one, use generate.")
         encoded, settings = self._prompts(prompts), Sampling(**sampling)
-        texts = list(prompts)
+        texts = as_texts(prompts).to_pylist()
         # Only prompts of one length can share a cache.
         order = sorted(range(len(texts)), key=lambda number: len(encoded[number]))
         for _, equal in groupby(order, key=lambda number: len(encoded[number])):

@@ -59,6 +59,8 @@ def find_spans(text: str, tokens: list[str]) -> list[Span]:
 
 
 def as_texts(texts: Any) -> pa.Array:
+    if isinstance(texts, str):
+        raise InputError("Give a list of texts, not one string.")
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
         raise InputError("Give the texts as a list or one column, not as a record or a table.")
     try:

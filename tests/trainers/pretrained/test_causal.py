@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import trainers
-from pipeline import from_records
+from pipeline import InputError, from_records
 
 PROMPTS = ["on the", "a", "at the", "北京"]
 
@@ -63,6 +63,8 @@ def test_commands_and_the_filter(cli, tiny, save):
     scores = json.loads(cli("evaluate", folder, file, "--json").stdout)
     assert (scores["records"], scores["tokens"]) == (2, 8)
     assert scores["perplexity"] == pytest.approx((each[0] ** 3 * each[1] ** 5) ** (1 / 8))
+    with pytest.raises(InputError, match="not one string"):
+        model.perplexities("abc")
     kept = from_records(texts) | model.filter(sum(each) / 2)
     assert [record["text"] for record in kept] == [texts[np.argmin(each)]]
     written = cli("generate", folder, "--prompt", "a", "--seed", 0, "--max-tokens", 5, "--json")

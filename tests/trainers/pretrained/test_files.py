@@ -5,7 +5,8 @@ from fnmatch import fnmatch
 
 import pytest
 import torch
-from safetensors.torch import load_file
+import transformers
+from safetensors.torch import load_file, save_file
 
 import trainers
 from pipeline import MissingExtraError
@@ -47,11 +48,32 @@ def test_only_a_name_is_downloaded(downloads, tmp_path):
             trainers.load(slip)
     with pytest.raises(ModelError, match="no folder of a Hugging Face model"):
         files.ModelFiles("build/bret")
+    with pytest.raises(ModelError, match="is not a model"):
+        trainers.Segmenter.load("owner/tiny")
     assert downloads == []
     assert trainers.Classifier.load("owner/tiny").labels == ["neg", "mixed", "pos"]
     with pytest.raises(ModelError, match="no folder owner/tinny, and Hugging Face"):
         trainers.load("owner/tinny")
     assert downloads == ["owner/tiny", "owner/tinny"]
+
+
+def test_shards_are_read_unless_there_is_one_whole_file(folder):
+    expected, whole = trainers.load(folder).probabilities("good"), folder / "model.safetensors"
+    weights = {name: each.clone() for name, each in load_file(whole).items()}
+    bias, last = weights.pop("classifier.bias"), folder / "model-00002-of-00002.safetensors"
+    save_file(weights, folder / "model-00001-of-00002.safetensors")
+    save_file({"classifier.bias": bias + torch.arange(3)}, last)
+    assert trainers.load(folder).probabilities("good") == pytest.approx(expected)
+    whole.unlink()
+    assert trainers.load(folder).probabilities("good")[2] > expected[2]
+
+
+def test_pieces_without_weights_are_refused(folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_tokens(["corpusmill"])
+    tokenizer.save_pretrained(folder)
+    with pytest.raises(ModelError, match="weights lack"):
+        trainers.load(folder)
 
 
 def test_a_pickle_is_refused(folder):
@@ -106,3 +128,5 @@ def test_a_missing_extra_names_its_command(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(MissingExtraError, match=r"pip install .*\[pretrained\]"):
         trainers.load(folder)
+    with pytest.raises(MissingExtraError, match="no folder built/model"):
+        trainers.load("built/model")

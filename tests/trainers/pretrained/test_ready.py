@@ -17,7 +17,7 @@ FAMILIES = ["bert", "distilbert", "roberta", "electra"]
 TEXTS = ["the film was good", "bad", "", "Ada left York.", "bad", "北京 is very good", "Lane"]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, "xlm-roberta", "camembert"])
 def test_a_classifier_answers_as_transformers_does(tiny, reference, family, monkeypatch):
     monkeypatch.setitem(encoder._PIECES_AT_ONCE, "cpu", 24)
     monkeypatch.setattr(encoder, "_FEWEST_PIECES", 4)
