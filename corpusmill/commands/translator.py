@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 import trainers
 from corpusmill.commands.predict import Beam, apply_options
-from corpusmill.commands.supervised import Folder, Out
+from corpusmill.commands.supervised import Folder, Out, summarize
 from corpusmill.commands.training import with_training
 from corpusmill.options import AsJson, option_group
-from corpusmill.output import show, shown
+from corpusmill.output import show
 
 _UNIT = "word or char. [default: char for Chinese]"
 
@@ -52,12 +52,8 @@ def train_translator(
 ) -> None:
     """Learn to translate from a corpus that was built with --target."""
     model = trainers.train_translator(corpus, out, progress=True, **network, **training)
-    summary: dict[str, Any] = {"model": shown(out)}
-    summary |= {name: model.settings[name] for name in ("source_unit", "target_unit", "pairs")}
-    summary |= {"epochs": model.history[-1].epoch, "seconds": model.history[-1].seconds}
-    if errors := [epoch.valid_loss for epoch in model.history if epoch.valid_loss is not None]:
-        summary["held_out_bleu"] = 100 * (1 - min(errors))
-    show(summary, as_json)
+    facts = {name: model.settings[name] for name in ("source_unit", "target_unit", "pairs")}
+    summarize(model, out, facts, "bleu", as_json, scale=100)
 
 
 def attention(
