@@ -12,6 +12,7 @@ from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, char_at, gather, spans_of
 from pipeline.kernels.tables import character_table
 from pipeline.kernels.words import WordArrays, WordTable, find_word
+from pipeline.stages.ascii import is_letter
 from pipeline.stages.base import Stage
 from pipeline.stages.segment.tokens import TokenBuffer, finished, token_buffer
 
@@ -128,7 +129,7 @@ def _ends(
     if following == last or (goes_on and data[following - 1] != 10):
         return False
     word = at
-    while word > start and 97 <= data[word - 1] | 32 <= 122:
+    while word > start and is_letter(data[word - 1]):
         word -= 1
     is_initial = at - word == 1 and (word == start or data[word - 1] in (32, 40, 46))
     return point != ord(".") or not (is_initial or find_word(short, data, word, at) >= 0)

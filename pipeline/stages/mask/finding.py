@@ -13,6 +13,7 @@ import pyarrow as pa
 from pipeline.kernels.jit import kernel
 from pipeline.kernels.spans import Spans, char_at, gather, spans_of
 from pipeline.kernels.tables import character_table
+from pipeline.stages.ascii import FULL_WIDTH_SHIFT
 from pipeline.stages.segment.tokens import TokenBuffer, finished, token_buffer
 
 _MAILBOX = r"[A-Za-zÀ-ɏ0-9._%+'-]"
@@ -30,7 +31,7 @@ PATTERNS = {
     "phone": rf"(?<!\d)(?<!\b0\.)(?:{'|'.join(_PHONES)})(?!\d)",
 }
 _DASHES, _SPACES = "‐‑‒–—−", "\u3000\u00a0\u2002\u2003\u2007\u2009\u200a\u202f"
-_NARROW = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)}
+_NARROW = {point: point - FULL_WIDTH_SHIFT for point in range(0xFF01, 0xFF5F)}
 _NARROW |= str.maketrans(_DASHES + _SPACES, "-" * len(_DASHES) + " " * len(_SPACES))
 _INVISIBLE = "[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 _OUTSIDE, _GAP, _SIGN, _LETTER, _DIGIT, _AT = range(6)

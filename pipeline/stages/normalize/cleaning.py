@@ -17,9 +17,9 @@ from pipeline.kernels.spans import (
     spans_of,
 )
 from pipeline.kernels.tables import character_table
+from pipeline.stages.ascii import FULL_WIDTH_SHIFT, is_alphanumeric, is_digit
 
 KEEP, SPACE, ODD_SPACE, BREAK, REMOVE, FOLD, FOLD_INSIDE, JOINER, CAPITAL, UNUSUAL = range(10)
-_FULL_WIDTH_SHIFT = 0xFEE0
 _PERCENT, _AT, _CR, _LF, _ESCAPE = map(ord, "％＠\r\n\x1b")
 
 
@@ -134,9 +134,9 @@ def _char_before(data: np.ndarray, first: int, at: int) -> int:
 def _past_colour_code(data: np.ndarray, at: int, end: int) -> int:
     """Past the `[1;32m` that follows an escape in a terminal's output, if there is one."""
     final = at + 1
-    while final < end and (_is_digit(data[final]) or data[final] == ord(";")):
+    while final < end and (is_digit(data[final]) or data[final] == ord(";")):
         final += 1
-    is_code = final < end and data[at] == ord("[") and _is_alphanumeric(data[final])
+    is_code = final < end and data[at] == ord("[") and is_alphanumeric(data[final])
     return final + 1 if is_code else at
 
 
@@ -161,9 +161,9 @@ def _replacement(action: int, point: int, before: int, after: int) -> int:
     if action == BREAK:
         return 0 if before == 0 or (point == _CR and after == _LF) else _LF
     if action == FOLD:
-        return point - _FULL_WIDTH_SHIFT
+        return point - FULL_WIDTH_SHIFT
     if action == FOLD_INSIDE:
-        return point - _FULL_WIDTH_SHIFT if _in_number_or_address(point, before, after) else point
+        return point - FULL_WIDTH_SHIFT if _in_number_or_address(point, before, after) else point
     if action == JOINER:
         return point if _joins(before) and _joins(after) else 0
     if action == CAPITAL:
@@ -174,22 +174,12 @@ def _replacement(action: int, point: int, before: int, after: int) -> int:
 @inline
 def _in_number_or_address(point: int, before: int, after: int) -> bool:
     if point == _PERCENT:
-        return _is_digit(before)
-    if after > _FULL_WIDTH_SHIFT:
-        after -= _FULL_WIDTH_SHIFT
-    if _is_digit(before) and point != _AT:
-        return _is_digit(after)  # Not the full stop in a list's "１．ＧＤＰ".
-    return _is_alphanumeric(before) and _is_alphanumeric(after)
-
-
-@inline
-def _is_digit(point: int) -> bool:
-    return 48 <= point <= 57
-
-
-@inline
-def _is_alphanumeric(point: int) -> bool:
-    return _is_digit(point) or 97 <= point | 32 <= 122
+        return is_digit(before)
+    if after > FULL_WIDTH_SHIFT:
+        after -= FULL_WIDTH_SHIFT
+    if is_digit(before) and point != _AT:
+        return is_digit(after)  # Not the full stop in a list's "１．ＧＤＰ".
+    return is_alphanumeric(before) and is_alphanumeric(after)
 
 
 @inline
