@@ -1,5 +1,6 @@
 """The default stages, and recipe files."""
 
+import glob
 import os
 import tomllib
 from collections.abc import Sequence
@@ -98,7 +99,11 @@ class Recipe:
 
 
 def _from(folder: Path, path: str) -> Location:
-    return place if isinstance(place := locate(path), Url) else folder / place
+    if isinstance(place := locate(path), Url):
+        return place
+    if glob.escape(path) != path and not os.path.exists(folder / place):  # noqa: PTH110
+        folder = Path(glob.escape(str(folder)))  # Brackets in its name are no part of the pattern.
+    return folder / place
 
 
 def _source(table: dict[str, Any], recipe: Path) -> Stream:

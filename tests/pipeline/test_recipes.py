@@ -24,6 +24,14 @@ def test_sources_have_their_own_options_and_paths_start_at_the_recipe(save, colu
     assert column(stream, "terms") == [["Good"], ["one", "two"]]
 
 
+def test_the_name_of_the_recipes_folder_is_no_pattern(save, column):
+    save("job[12]/a.txt", "ours")
+    save("job[12]/b[1].txt", "ours too")
+    save("job1/a.txt", "another job's")
+    recipe = save("job[12]/recipe.toml", '[[source]]\npath = ["a*.txt", "b[1].txt"]')
+    assert column(Recipe.load(recipe).stream()) == ["ours", "ours too"]
+
+
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
