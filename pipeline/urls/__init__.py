@@ -12,22 +12,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, TypeVar
 
 from pipeline.errors import MissingExtraError, StorageError
+from pipeline.urls.download import Download, Stat
 
 T = TypeVar("T")
 
 #: Seconds to wait before each new try.
 RETRY_DELAYS = (0.2, 1.0, 4.0)
+_REFUSED = (400, 401, 403)
 _URL = re.compile(r"[A-Za-z][\w+.-]+(?:://|::)")
 _SECRETS = re.compile(r"(?<=://)[^/\s]*@|(?<=\S)\?[^\s'\"/]*=[^\s'\"]*")
-
-
-class Stat(NamedTuple):
-    st_size: int
-    #: Changes whenever the content does; None if the server gives no such promise.
-    etag: str | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +53,7 @@ class Url:
         info = self._ask(lambda fs, path: fs.info(path))
         if info["type"] != "file":
             raise FileNotFoundError(errno.ENOENT, "No such file", str(self))
-        return _stat(info)
+        return Stat.of(info)
 
     def is_file(self) -> bool:
         try:
@@ -71,7 +67,7 @@ class Url:
             return {}
         root, found = self._ask(lambda fs, path: (path, fs.find(path, detail=True)))
         names = sorted(name for name in found if name.startswith(f"{root}/"))
-        return {name[len(root) + 1 :]: _stat(found[name]) for name in names}
+        return {name[len(root) + 1 :]: Stat.of(found[name]) for name in names}
 
     def glob(self) -> list["Url"]:
         """The files that it matches, if it is a pattern."""
@@ -95,7 +91,7 @@ class Url:
 
     def open(self, mode: str = "rb") -> IO[bytes]:
         """For reading. A dropped connection is taken up where it ended."""
-        return io.BufferedReader(_Download(self, self.stat()))
+        return io.BufferedReader(Download(self._ask, self.stat(), self.is_web))
 
     def write_bytes(self, data: bytes) -> None:
         self._ask(lambda fs, path: fs.pipe_file(_made_room(fs, path), data))
@@ -140,11 +136,7 @@ class Url:
                 # For HTTP, fsspec reports every failure as a missing file.
                 cause = error.__cause__ if self.is_web and error.__cause__ else error
                 status = getattr(cause, "status", 0)
-                is_final = isinstance(cause, PermissionError | StorageError) or status in (
-                    400,
-                    401,
-                    403,
-                )
+                is_final = isinstance(cause, PermissionError | StorageError) or status in _REFUSED
                 if status in (404, 410) or isinstance(cause, FileNotFoundError | FileExistsError):
                     code = errno.EEXIST if isinstance(error, FileExistsError) else errno.ENOENT
                     raise OSError(code, os.strerror(code), str(self)) from None
@@ -163,7 +155,10 @@ def locate(place: PathLike) -> Location:
     """A `Url` if it has a protocol other than `file`, and else a `Path`."""
     if isinstance(place, Url):
         return place
-    text = os.fspath(place).removeprefix("file://")
+    if (text := os.fspath(place)).startswith("file://"):
+        from urllib.request import url2pathname  # Slow to import.
+
+        text = url2pathname(text.removeprefix("file://"))
     return Url(text.rstrip("/")) if _URL.match(text) else Path(os.path.expanduser(text))  # noqa: PTH111
 
 
@@ -172,85 +167,7 @@ def redacted(text: object) -> str:
     return _SECRETS.sub("", str(text))
 
 
-def _stat(info: dict[str, Any]) -> Stat:
-    size = info.get("size")
-    return Stat(-1 if size is None else size, info.get("ETag") or info.get("etag"))
-
-
 def _made_room(fs: Any, path: str) -> str:
     if not getattr(fs, "async_impl", False):  # Object stores, which are all async, have no folders.
         fs.makedirs(path.rpartition("/")[0], exist_ok=True)
     return path
-
-
-class _Download(io.RawIOBase):
-    def __init__(self, url: Url, stat: Stat) -> None:
-        self._url, self._stat, self._size, self._position = url, stat, stat.st_size, 0
-        self._file: Any = None
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = (0, self._position, self._size)[whence] + offset
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        if 0 <= self._size <= self._position:
-            return 0
-        data = self._url._ask(lambda fs, path: self._read(fs, path, len(buffer)))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
-
-    def close(self) -> None:
-        self._hang_up()
-        super().close()
-
-    def _read(self, fs: Any, path: str, size: int) -> bytes:
-        try:
-            if self._file is None or self._file.tell() != self._position:
-                self._connect(fs, path)
-            data = self._file.read(size)
-            if not data and self._position < self._size:
-                raise OSError(f"it ended after {self._position:,} of {self._size:,} bytes")
-            if not data and not self._end_is_marked():
-                raise StorageError("the server gives no length, so a cut could not be noticed")
-            return data
-        except BaseException:
-            self._hang_up()
-            raise
-
-    def _connect(self, fs: Any, path: str) -> None:
-        self._hang_up()
-        if self._position and _stat(fs.info(path)) != self._stat:
-            raise StorageError("it changed while it was read")
-        if self._url.is_web and not (self._position and self._has_ranges(fs, path)):
-            self._file = fs.open(path, block_size=0)  # One stream, which any server can give.
-            while (gap := self._position - self._file.tell()) and self._file.read(
-                min(gap, 1 << 20)
-            ):
-                pass
-        else:
-            self._file = fs.open(path, cache_type="readahead", block_size=8 << 20)
-            self._file.seek(self._position)
-
-    def _has_ranges(self, fs: Any, path: str) -> bool:
-        with fs.open(path, block_size=1, cache_type="none") as file, suppress(ValueError):
-            file.seek(1)
-            return bool(file.read(1))
-        return False
-
-    def _end_is_marked(self) -> bool:
-        headers = getattr(getattr(self._file, "r", None), "headers", None)
-        marks = ("Content-Length", "Transfer-Encoding", "Content-Encoding")
-        return headers is None or any(mark in headers for mark in marks)
-
-    def _hang_up(self) -> None:
-        file, self._file = self._file, None
-        if file is not None:
-            with suppress(Exception):
-                file.close()
