@@ -31,7 +31,7 @@ def read_columnar(
         if (first := next(reader.iter_batches(_SAMPLE_ROWS), None)) is None:
             return
         extractor = extractor_for(first, options, name)
-        columns = list(dict.fromkeys(path[0] for path in extractor.paths.values()))
+        columns = extractor.top_keys
         rows = min(_rows_in_a_chunk(first.select(columns)), _MOST_PARQUET_ROWS)
         batches = reader.iter_batches(rows, columns=columns, use_threads=False)
     else:
@@ -67,9 +67,8 @@ def extractor_for(batch: pa.RecordBatch, options: ReadOptions, name: str) -> Ext
 
 
 def arrow_pieces(batches: Iterable[pa.RecordBatch], extractor: Extractor) -> Iterator[Piece]:
-    columns = list(dict.fromkeys(path[0] for path in extractor.paths.values()))
     for batch in batches:
-        for part in _in_chunks(batch.select(columns)):
+        for part in _in_chunks(batch.select(extractor.top_keys)):
             yield Piece(partial(_parse, part, extractor), part.nbytes)
 
 

@@ -90,7 +90,7 @@ def _main_list(text: Text, options: ReadOptions) -> str | None:
 
 def _only_list(found: Extractor) -> str | None:
     """The key under which all the fields lie."""
-    key, *others = {path[0] for path in found.paths.values()}
+    key, *others = found.top_keys
     steps = [path[1] for path in found.paths.values() if len(path) > 1]
     return None if others or any(step.isdecimal() for step in steps) else key
 
