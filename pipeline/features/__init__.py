@@ -47,6 +47,8 @@ class Features:
         shortest, longest = (1, ngrams) if isinstance(ngrams, int) else ngrams
         if not 1 <= shortest <= longest <= 20:
             raise SettingError(f"ngrams must lie within 1 and 20, as 2 or (2, 3) do; not {ngrams}.")
+        if max_size is not None and max_size < 1:
+            raise SettingError(f"max_size must be 1 or more, not {max_size}.")
         self.corpus, self.weighting = corpus, weighting
         self.column = column or corpus.word_column
         self.vocabulary = corpus.vocabulary(self.column, min_count=min_records)

@@ -13,7 +13,10 @@ _ID_BYTES = 4
 
 
 class Ngrams:
-    """The bytes of an n-gram's ids are a word to a `WordTable`."""
+    """The bytes of an n-gram's ids are a word to a `WordTable`.
+
+    No id is negative, so none ends in a byte that the table keeps for filling and marking keys.
+    """
 
     def __init__(self, words: int, shortest: int, longest: int) -> None:
         self._words, self._shortest, self._longest = words, shortest, longest

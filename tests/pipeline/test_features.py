@@ -57,6 +57,11 @@ def test_keywords_are_the_heaviest(corpus):
         assert all(row[features.names.index(name)] == weight for name, weight in found)
 
 
+def test_a_size_below_one_is_refused(corpus):
+    with pytest.raises(SettingError, match="max_size"):
+        Features(corpus, max_size=-1)
+
+
 def test_one_hot(corpus):
     features = Features(corpus)
     rows = features.one_hot(["mill", "unheard-of", "river"]).toarray()
