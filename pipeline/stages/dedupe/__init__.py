@@ -67,11 +67,8 @@ class Dedupe(OrderedStage):
         return _Keys(prints, unlabelled, labelled)
 
     def settle(self, batch: pa.RecordBatch, decision: _Decision) -> Verdict:
-        reasons, notes = (
-            first_reason(duplicate=decision.duplicate),
-            {"conflicts": decision.conflicts},
-        )
-        return Verdict(batch, reasons, decision.originals, notes=notes)
+        reasons = first_reason(duplicate=decision.duplicate)
+        return Verdict(batch, reasons, decision.originals, notes={"conflicts": decision.conflicts})
 
     def memory(self, scratch: Iterator[Path]) -> "_Memory":
         return _Memory(Seen(scratch))

@@ -48,7 +48,8 @@ class FilterRepetition(Stage):
             check_share(**{"Each limit": limit})
 
     def apply(self, batch: pa.RecordBatch) -> Verdict:
-        return Verdict(batch, first_reason(**self.failures(measure(batch))))
+        found = measure(batch["tokens"], *lines_of(batch["text"]))
+        return Verdict(batch, first_reason(**self.failures(found)))
 
     def failures(self, found: Repetition) -> dict[str, Any]:
         over = found.ngrams > [*self.max_top_ngrams, *self.max_repeated_ngrams]
@@ -67,16 +68,16 @@ def lines_of(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return lines.filter(filled), split.value_parent_indices().filter(filled).to_numpy()
 
 
-def measure(batch: pa.RecordBatch) -> Repetition:
-    lines, rows = lines_of(batch["text"])
+def measure(tokens: pa.Array, lines: pa.Array, rows: np.ndarray) -> Repetition:
+    """`lines` and `rows` are what `lines_of` gives for the texts of these `tokens`."""
     _, firsts = np.unique(fingerprint(lines)[:, 0] + rows.astype(uint64), return_index=True)
-    total, distinct = (np.bincount(part, minlength=len(batch)) for part in (rows, rows[firsts]))
+    total, distinct = (np.bincount(part, minlength=len(tokens)) for part in (rows, rows[firsts]))
 
-    ids, words, offsets = token_parts(batch["tokens"])
+    ids, words, offsets = token_parts(tokens)
     characters = np.append(0, np.cumsum(pc.utf8_length(words).to_numpy()[ids], dtype=np.int64))
     longest = int(np.diff(offsets).max(initial=0))
     scratch = np.empty((3, longest + 1), np.int64), np.empty(4 * longest + 4, np.int32)
-    shares = np.zeros((len(batch), _LONGEST - 1))
+    shares = np.zeros((len(tokens), _LONGEST - 1))
     _measure(ids.astype(np.int64), offsets.astype(np.int64), characters, *scratch, shares)
     return Repetition(share(total - distinct, total), shares)
 

@@ -43,7 +43,7 @@ class FilterWeb(Stage):
         lines, rows = lines_of(batch["text"])
         ends = pc.is_in(pc.utf8_slice_codeunits(lines, -1), pa.array(_LINE_ENDS)).to_numpy(False)
         ending = share(*(np.bincount(part, minlength=len(batch)) for part in (rows[ends], rows)))
-        repetition = measure(batch)
+        repetition = measure(batch["tokens"], lines, rows)
         in_english, in_chinese = _ENGLISH.failures(repetition), _CHINESE.failures(repetition)
         reasons = first_reason(
             too_short=count < _FEWEST_WORDS,

@@ -103,7 +103,6 @@ def _match(
     `owners` holds the candidates from earlier chunks, plus one. `slots` becomes a hash table of
     the band keys of the rows that stay, for the candidates within this chunk.
     """
-
     for row in range(len(owners)):
         best, score = -1, 0.0
         for band in range(BANDS):
@@ -111,7 +110,7 @@ def _match(
             if candidate < 0:
                 candidate = (slots[_slot(slots, keys, keys[row * BANDS + band])] - 1) // BANDS
             if candidate >= 0:
-                alike = similarity(table, row, table, candidate)
+                alike = similarity(table, row, candidate)
                 if alike >= threshold and alike > score:
                     best, score = candidate, alike
         matches[row], scores[row] = best, score

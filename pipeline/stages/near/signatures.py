@@ -4,6 +4,8 @@ A row holds 4 bits from each of 256 minima, which estimate similarity to within 
 deviation); then a 32-bit key for each band of minima, which finds candidates; then the place.
 """
 
+from functools import cache
+
 import numpy as np
 import pyarrow as pa
 from numpy import uint32, uint64
@@ -22,6 +24,12 @@ _LOW_BITS = uint64(0x1111111111111111)
 _FOUND_AT_THRESHOLD = 0.9
 
 
+@cache
+def _factors() -> np.ndarray:
+    """An odd number for each of the hashes."""
+    return fingerprint(pa.array(map(str, range(HASHES))))[:, 0].astype(uint32) | uint32(1)
+
+
 def band_size(threshold: float) -> int:
     """The most minima in a band with which nine in ten pairs at the threshold share a band."""
     sizes = range(1, HASHES // BANDS + 1)
@@ -30,9 +38,8 @@ def band_size(threshold: float) -> int:
 
 def sign(texts: pa.Array, contexts: np.ndarray, shingle: int, threshold: float) -> np.ndarray:
     """A row for each text, less its place. Texts whose `contexts` differ have nothing in common."""
-    factors = fingerprint(pa.array(map(str, range(HASHES))))[:, 0].astype(uint32) | uint32(1)
     rows, minima = np.empty((len(texts), WIDTH), uint64), np.empty(HASHES, uint32)
-    _sign(*shingles(texts, shingle), contexts, factors, band_size(threshold), minima, rows)
+    _sign(*shingles(texts, shingle), contexts, _factors(), band_size(threshold), minima, rows)
     return rows
 
 
@@ -97,11 +104,11 @@ def _band(minima: np.ndarray, band: int, size: int) -> uint64:
 
 
 @inline
-def similarity(rows: np.ndarray, row: int, others: np.ndarray, other: int) -> float:
+def similarity(rows: np.ndarray, row: int, other: int) -> float:
     """The estimate of two texts' Jaccard similarity. Unequal minima agree one time in 16."""
     unequal = 0
     for word in range(_SKETCH_WORDS):
-        bits = rows[row, word] ^ others[other, word]
+        bits = rows[row, word] ^ rows[other, word]
         bits |= bits >> uint64(2)
         unequal += count_bits((bits | bits >> uint64(1)) & _LOW_BITS)
     return 1 - unequal / (HASHES * 15 / 16)

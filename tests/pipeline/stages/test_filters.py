@@ -17,7 +17,7 @@ from pipeline import (
     limits,
     read,
 )
-from pipeline.stages.filters.repetition import measure
+from pipeline.stages.filters.repetition import lines_of, measure
 
 
 def reasons(stage, texts):
@@ -65,7 +65,8 @@ def test_repetition_equals_a_plain_reference():
     alphabets = (["a", "bb"], ["a", "bb", "好", "dddd"], list("abcdefghij"))
     rows = [draw.choices(draw.choice(alphabets), k=draw.randint(0, 70)) for _ in range(300)]
     (batch,) = (from_records([" ".join(row) for row in rows]) | Segment("whitespace")).batches()
-    for row, shares in zip(rows, measure(batch).ngrams.tolist(), strict=True):
+    found = measure(batch["tokens"], *lines_of(batch["text"]))
+    for row, shares in zip(rows, found.ngrams.tolist(), strict=True):
         assert shares == pytest.approx(plain_shares(row))
 
 

@@ -204,17 +204,11 @@ def test_a_full_disk_at_any_step_is_continued(
 
 
 @pytest.mark.parametrize("changed", [False, True])
-def test_finished_shards_are_not_made_again_unless_the_input_changed(days, out, column, changed):
-    seen = []
-
+def test_finished_shards_are_not_made_again_unless_the_input_changed(
+    days, out, column, watch, seen, changed
+):
     def stream(stop_at):
-        def watch(record):
-            seen.append(record["record"])
-            if record["record"] == stop_at:
-                raise KeyboardInterrupt
-            return True
-
-        return read(days[0], encoding="utf-8") | Filter(watch, version=1) | Dedupe()
+        return read(days[0], encoding="utf-8") | watch(stop_at) | Dedupe()
 
     with pytest.raises(KeyboardInterrupt):
         stream(180).write(out, workers=1)

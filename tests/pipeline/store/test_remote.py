@@ -17,7 +17,6 @@ from moto.server import ThreadedMotoServer
 from pipeline import (
     Corpus,
     CorpusError,
-    Filter,
     InputError,
     Recipe,
     StorageError,
@@ -137,17 +136,9 @@ def test_inputs_on_s3(s3, column, tmp_path):
         stream.write(f"{s3.url}/raw")
 
 
-def test_an_interrupted_build_on_s3_is_continued(s3, days, column):
-    seen = []
-
+def test_an_interrupted_build_on_s3_is_continued(s3, days, column, watch, seen):
     def stream(stop_at):
-        def watch(record):
-            seen.append(record["record"])
-            if record["record"] == stop_at:
-                raise KeyboardInterrupt
-            return True
-
-        return read(days[0], encoding="utf-8") | Filter(watch, version=1)
+        return read(days[0], encoding="utf-8") | watch(stop_at)
 
     with pytest.raises(KeyboardInterrupt):
         stream(190).write(s3.url, workers=1)
