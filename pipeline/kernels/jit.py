@@ -12,6 +12,7 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.types import unliteral
 
 Kernel = Callable[..., Any]
 
@@ -33,7 +34,11 @@ def kernel(function: Kernel | None = None, *, allocates: bool = False, **options
 def inline(function: Kernel) -> Any:
     """Compile a small function that only kernels call. It melts into each caller."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
+    compiled = numba.njit(forceinline=True, error_model="numpy", **options)(function)
+    # Numba would compile it again for each constant that it is called with.
+    find = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: find(tuple(map(unliteral, given)), named)
+    return compiled
 
 
 class _Cache(FunctionCache):
