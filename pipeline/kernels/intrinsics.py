@@ -7,6 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from pipeline.kernels.jit import inline
+
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
@@ -52,19 +54,28 @@ def store8(typing: Any, data: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def match32(typing: Any, data: Any, index: Any, byte: Any) -> Any:
-    """A bit for each of the 32 bytes from `data[index]` on, set where it equals `byte`."""
+def within32(typing: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
+    """A bit for each of the 32 bytes from `data[index]` on, set if it is from `low` to `high`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), 32)
-        block = builder.load(_address(context, builder, signature, arguments, vector), align=1)
-        wanted = context.cast(builder, arguments[2], signature.args[2], types.uint8)
-        first = builder.insert_element(vector(None), wanted, _INT32(0))
-        everywhere = builder.shuffle_vector(first, first, ir.VectorType(_INT32, 32)(None))
-        equal = builder.icmp_unsigned("==", block, everywhere)
-        return builder.zext(builder.bitcast(equal, _INT32), _INT64)
 
-    return types.int64(data, index, byte), emit
+        def everywhere(number: int) -> Any:
+            byte = context.cast(builder, arguments[number], signature.args[number], types.uint8)
+            first = builder.insert_element(vector(None), byte, _INT32(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(_INT32, 32)(None))
+
+        block = builder.load(_address(context, builder, signature, arguments, vector), align=1)
+        low, high = everywhere(2), everywhere(3)
+        inside = builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low))
+        return builder.zext(builder.bitcast(inside, _INT32), _INT64)
+
+    return types.int64(data, index, low, high), emit
+
+
+@inline
+def match32(data: Any, index: int, byte: int) -> int:
+    return within32(data, index, byte, byte)
 
 
 @intrinsic

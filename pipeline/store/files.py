@@ -35,25 +35,32 @@ class Encoded(NamedTuple):
     """A schema message, and the messages of one batch with its own dictionaries."""
 
     header: pa.Buffer
-    body: pa.Buffer
+    #: The batch's own buffers, not copies, and what stands between them.
+    body: list[pa.Buffer | bytes]
     rows: int
 
 
+class _Collected(list[pa.Buffer | bytes]):
+    """A file that keeps what is written to it."""
+
+    closed = False
+    write = list.append
+
+
 def encode(batch: pa.RecordBatch) -> Encoded:
-    def write(sink: pa.NativeFile) -> int:
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write_batch(batch)
-        return sink.tell()
-
-    buffer = pa.allocate_buffer(write(pa.MockOutputStream()))
-    write(pa.FixedSizeBufferWriter(buffer))
-    header = 8 + int.from_bytes(buffer[4:8].to_pybytes(), "little")
-    return Encoded(buffer[:header], buffer[header : -len(_END_OF_STREAM)], len(batch))
+    with pa.ipc.new_stream(pa.PythonFile(parts := _Collected(), "w"), batch.schema) as writer:
+        writer.write_batch(batch)
+        body = parts.copy()  # Without the mark that ends the stream.
+    header = b""
+    while len(header) < 8 + int.from_bytes(header[4:8], "little"):
+        header += bytes(body.pop(0))
+    return Encoded(pa.py_buffer(header), body, len(batch))
 
 
-def checksum(header: pa.Buffer, body: pa.Buffer) -> int:
-    digest = xxh3_64(header)
-    digest.update(body)
+def checksum(*parts: pa.Buffer | bytes) -> int:
+    digest = xxh3_64()
+    for part in parts:
+        digest.update(part)
     return digest.intdigest()
 
 
@@ -92,7 +99,8 @@ class StreamFile:
         self._write(header)
 
     def append(self, batch: Encoded) -> None:
-        self._write(batch.body)
+        for part in batch.body:
+            self._write(part)
         self._rows += batch.rows
 
     def finish(self) -> FileEntry:

@@ -49,8 +49,8 @@ def pack(chunk: Chunk) -> Packed:
     if not len(batch):
         return Packed(chunk, encoded, {}, [])
     header, body, rows = encoded["shards"]
-    sizes = {"header": header.size, "bytes": body.size, "rows": rows}
-    sizes["checksum"] = files.checksum(header, body)
+    sizes = {"header": header.size, "bytes": sum(map(len, body)), "rows": rows}
+    sizes["checksum"] = files.checksum(header, *body)
     for name in ("tokens", "terms"):
         sizes[name] = len(token_parts(batch[name])[0]) if name in batch.schema.names else 0
     chunk.batch, chunk.drops, chunk.journals = batch.slice(0, 0), [], {}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pipeline.kernels.intrinsics import lowest_bit, match32, within32
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import (
     COPY_SLACK,
@@ -102,14 +103,29 @@ def _clean(texts: Spans, actions: np.ndarray, lowercase: bool, out: _Output) -> 
 
 @inline
 def _unchanged_until(data: np.ndarray, at: int, end: int, actions: np.ndarray, space: bool) -> int:
-    previous = np.uint8(space)
+    while at + 32 <= len(data) and at < end:
+        doubts = _doubts(data, at, actions[ord("A")] == CAPITAL, space)
+        while doubts and at + lowest_bit(doubts) < end:
+            place, doubts = at + lowest_bit(doubts), doubts & doubts - 1
+            if actions[np.uintp(char_at(data, place)[0])] != KEEP:
+                return place
+        at, space = at + 32, data[np.uintp(at + 31)] == 32
     while at < end:
-        point, following = char_at(data, at)
-        action = actions[np.uintp(point)]
-        if action + previous > SPACE:  # One test, so that a single space costs no branch.
-            break
-        previous, at = action, following
-    return at
+        is_start = data[at] & 0xC0 != 0x80
+        action = actions[np.uintp(char_at(data, at)[0])] if is_start else KEEP
+        if action + space > SPACE:
+            return at
+        at, space = at + 1, action == SPACE
+    return end
+
+
+@inline
+def _doubts(data: np.ndarray, at: int, lowercase: bool, after_space: bool) -> int:
+    """A bit for each of 32 bytes that starts no common Han, plain ASCII or single space."""
+    spaces = match32(data, at, 32)
+    plain = within32(data, at, 33, 126) & ~(within32(data, at, 65, 90) if lowercase else 0)
+    plain |= within32(data, at, 0x80, 0xBF) | within32(data, at, 0xE4, 0xE9)
+    return ~(plain | spaces & ~(spaces << 1 | after_space)) & 0xFFFFFFFF
 
 
 @inline

@@ -1,6 +1,7 @@
 import random
 import unicodedata
 
+import pyarrow as pa
 import pytest
 
 from pipeline import Normalize, Segment, from_records
@@ -78,3 +79,13 @@ def test_spans_lead_back_to_the_original():
 def test_a_long_run_of_marks():
     text = "a" + "\u0301" * 300 + "\u0316\u0f73" * 300
     assert Normalize().text(text) == unicodedata.normalize("NFC", text)
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_a_text_is_cleaned_alike_wherever_it_lies_in_a_batch(lowercase):
+    # Long stretches are scanned 32 bytes at a time, and a batch's last bytes one by one.
+    draw, normalize = random.Random(0), Normalize(lowercase)
+    signs = [*"aZ~ 中䀀鿿ꀀ㿿，é\t\x7f\u200b１😀", "  ", "e\u0301"]
+    texts = ["".join(draw.choices(signs, k=draw.randrange(7))) for _ in range(3000)]
+    together = normalize.rewrite(pa.array(texts)).to_pylist()
+    assert together == [normalize.text(text) for text in texts]
