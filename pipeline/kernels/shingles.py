@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy import uint64
 
+from pipeline.kernels.ascii import FULL_WIDTH_SHIFT
 from pipeline.kernels.fingerprints import murmur, scramble
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, allocate, char_at, spans_of
@@ -17,7 +18,6 @@ from pipeline.kernels.tables import character_table
 
 _IGNORED, _IN_WORD, _ALONE = range(3)
 _BASE = uint64(0x9E3779B97F4A7C15)
-_FULL_WIDTH_SHIFT = 0xFEE0
 
 
 @cache
@@ -89,7 +89,7 @@ def _units(
     while at < end:
         point, at = char_at(data, at)
         role = roles[uint64(point)]
-        point -= _FULL_WIDTH_SHIFT * (uint64(point - 0xFF01) < uint64(94))
+        point -= FULL_WIDTH_SHIFT * (uint64(point - 0xFF01) < uint64(94))
         point |= 32 * (point < 128)
         goes_on = (role == _IN_WORD) & (before == _IN_WORD)
         word = ((word if goes_on else uint64(0)) ^ uint64(point)) * uint64(0xFF51AFD7ED558CCD)

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from pipeline.columns import with_columns
 from pipeline.errors import SettingError
+from pipeline.kernels.ascii import is_letter
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, char_at, gather, spans_of
 from pipeline.kernels.tables import character_table
 from pipeline.kernels.words import WordArrays, WordTable, find_word
-from pipeline.stages.ascii import is_letter
 from pipeline.stages.base import Stage
 from pipeline.stages.segment.tokens import TokenBuffer, finished, token_buffer
 

@@ -10,10 +10,10 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from pipeline.kernels.ascii import FULL_WIDTH_SHIFT
 from pipeline.kernels.jit import kernel
 from pipeline.kernels.spans import Spans, char_at, gather, spans_of
 from pipeline.kernels.tables import character_table
-from pipeline.stages.ascii import FULL_WIDTH_SHIFT
 from pipeline.stages.segment.tokens import TokenBuffer, finished, token_buffer
 
 _MAILBOX = r"[A-Za-zÀ-ɏ0-9._%+'-]"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pipeline.kernels.ascii import FULL_WIDTH_SHIFT, is_alphanumeric, is_digit
 from pipeline.kernels.intrinsics import lowest_bit, match32, within32
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import (
@@ -18,7 +19,6 @@ from pipeline.kernels.spans import (
     spans_of,
 )
 from pipeline.kernels.tables import character_table
-from pipeline.stages.ascii import FULL_WIDTH_SHIFT, is_alphanumeric, is_digit
 
 KEEP, SPACE, ODD_SPACE, BREAK, REMOVE, FOLD, FOLD_INSIDE, JOINER, CAPITAL, UNUSUAL = range(10)
 _PERCENT, _AT, _CR, _LF, _ESCAPE = map(ord, "％＠\r\n\x1b")

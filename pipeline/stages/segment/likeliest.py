@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pipeline.kernels.ascii import is_alphanumeric, is_digit
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, char_at, spans_of
 from pipeline.stages.segment.lattice import (
@@ -29,8 +30,6 @@ from pipeline.stages.segment.units import (
     HAN,
     LETTER,
     digits_end,
-    is_alphanumeric,
-    is_digit,
 )
 
 BEGIN, END, MIDDLE, SINGLE = range(4)

@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from pipeline.kernels.ascii import is_alphanumeric, is_digit
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, char_at
 from pipeline.kernels.tables import character_table
@@ -61,16 +62,6 @@ def unit_end(data: np.ndarray, start: int, end: int, kinds: np.ndarray) -> int:
 @inline
 def _byte(data: np.ndarray, at: int, end: int) -> int:
     return data[at] & 0xFF if at < end else 0
-
-
-@inline
-def is_digit(byte: int) -> bool:
-    return 48 <= byte <= 57
-
-
-@inline
-def is_alphanumeric(byte: int) -> bool:
-    return (97 <= byte | 32 <= 122) | is_digit(byte)
 
 
 @inline
