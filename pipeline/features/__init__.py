@@ -51,6 +51,8 @@ class Features:
             raise SettingError(f"max_size must be 1 or more, not {max_size}.")
         self.corpus, self.weighting = corpus, weighting
         self.column = column or corpus.word_column
+        if self.column in corpus.columns:
+            check_choice("column", self.column, _text_columns(corpus.schema))
         self.vocabulary = corpus.vocabulary(self.column, min_count=min_records)
         self._ngrams = Ngrams(len(self.vocabulary), shortest, longest)
         records = self._count_records()
@@ -137,6 +139,14 @@ class Features:
             ):
                 self._ngrams.learn(ids, offsets)
         return self._ngrams.records
+
+
+def _text_columns(schema: pa.Schema) -> list[str]:
+    return [
+        field.name
+        for field in schema
+        if pa.types.is_list(field.type) or (field.type == pa.string() and field.name != "label")
+    ]
 
 
 def _sparse() -> Any:

@@ -57,9 +57,10 @@ def test_keywords_are_the_heaviest(corpus):
         assert all(row[features.names.index(name)] == weight for name, weight in found)
 
 
-def test_a_size_below_one_is_refused(corpus):
-    with pytest.raises(SettingError, match="max_size"):
-        Features(corpus, max_size=-1)
+@pytest.mark.parametrize(("name", "value"), [("max_size", -1), ("column", "line")])
+def test_a_setting_without_sense_is_refused(corpus, name, value):
+    with pytest.raises(SettingError, match=name):
+        Features(corpus, **{name: value})
 
 
 def test_one_hot(corpus):
