@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 import warnings
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from typer import Typer
 
@@ -21,15 +21,19 @@ from corpusmill.commands import (
 )
 from corpusmill.commands.training import speak_once
 
-_STYLE = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+_STYLE: dict[str, Any] = {
+    "no_args_is_help": True,
+    "rich_markup_mode": None,
+    "pretty_exceptions_enable": False,
+}
 
 app = Typer(
     help="Raw Chinese and English text in; clean Arrow shards and trained models out.",
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    **_STYLE,  # type: ignore[arg-type]
+    **_STYLE,
 )
-train = Typer(help="Train a model on a corpus.", **_STYLE)  # type: ignore[arg-type]
+train = Typer(help="Train a model on a corpus.", **_STYLE)
 
 app.command()(build.build)
 app.command()(build.preview)

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import trainers
-from corpusmill.options import AsJson, Workers, option_group
+from corpusmill.options import AsJson, CorpusFolder, Workers, option_group
 from corpusmill.output import show, shown
 
 if TYPE_CHECKING:
     from trainers.vectors.model import WordVectors
 
-CorpusFolder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A folder of word vectors.")]
 Out = Annotated[str, Option(metavar="MODEL", help="The folder to save the vectors in.")]
 Top = Annotated[int, Option(help="How many words to list.")]

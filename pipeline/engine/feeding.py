@@ -57,7 +57,7 @@ def pack(sources: Sequence[Source], start: Position) -> Iterator[list[Parcel]]:
 def parse(parcels: list[Parcel]) -> Parsed:
     started = time.perf_counter()
     batch, rows = parse_pieces([parcel.piece for parcel in parcels])
-    spent = [Parcel(Piece(no_records, piece.size), *place) for piece, *place in parcels]
+    spent = [parcel._replace(piece=Piece(no_records, parcel.piece.size)) for parcel in parcels]
     return Parsed(spent, batch, rows, time.perf_counter() - started)
 
 

@@ -84,7 +84,7 @@ def _expand(given: str, place: Path) -> Iterator[_Entry]:
     elif not given or not place.exists():
         if not re.search(r"[*?\[]", given):
             raise InputError(f"{given or repr(given)} does not exist.")
-        matches = sorted(map(Path, glob.glob(str(place), recursive=True)))
+        matches = sorted(map(Path, _matches(place.parts)))
         for folder, paths in groupby(matches, attrgetter("parent")):
             yield from _walk(folder, [path.name for path in paths])
     elif not place.is_dir():
@@ -93,6 +93,25 @@ def _expand(given: str, place: Path) -> Iterator[_Entry]:
         raise InputError(f"{given} is a corpus, not raw text. Export it, or open it with Corpus.")
     else:
         yield from _walk(place)
+
+
+def _matches(pattern: tuple[str, ...]) -> Iterator[str]:
+    """As a recursive `glob`, which by itself would follow a loop of links without end."""
+    if "**" not in pattern:
+        yield from glob.glob(os.path.join(*pattern))
+        return
+    at = pattern.index("**")
+    for top in glob.glob(os.path.join(*pattern[:at] or ["."], "")):
+        for folder in _folders(top, set()):
+            yield from _matches((glob.escape(folder), *pattern[at + 1 :]))
+
+
+def _folders(folder: str, seen: set[str]) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) not in seen:
+        seen.add(real)
+        yield folder
+        for inner in sorted(glob.glob(os.path.join(glob.escape(folder), "*", "")), key=PurePath):
+            yield from _folders(inner, seen)
 
 
 def _expand_url(url: Url) -> list[Url]:
@@ -123,7 +142,7 @@ def _walk(
         if name.endswith((".json", ".arrow")) and _is_bookkeeping(folder, name):
             continue
         if _is_plain_file(path + name):
-            yield _Entry(path + name, place + name, prefix + _readable(name))
+            yield _Entry(path + name, place + name, _file_name(prefix + _readable(name)))
         elif (folder / name).is_dir():
             yield from _walk(folder / name, None, above if only else above | {real})
         else:
@@ -156,6 +175,10 @@ def _is_hidden(name: str) -> bool:
 
 def _name(path: Location) -> str:
     return str(path) if isinstance(path, Url) else _readable(path.as_posix())
+
+
+def _file_name(name: str) -> str:
+    return f"./{name}" if name == STANDARD_INPUT else name
 
 
 def _readable(name: str) -> str:

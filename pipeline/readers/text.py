@@ -1,7 +1,7 @@
 """Plain text, by line, paragraph or file."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,8 @@ def read_text(text: Text, options: ReadOptions, report: Report) -> Iterator[Piec
         yield Piece(PlainText(frame, unit != "line"), frame.used)
 
 
-class PlainText(NamedTuple):
+@dataclass(slots=True)
+class PlainText:
     """A piece's `parse`."""
 
     frame: Frame

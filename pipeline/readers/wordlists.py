@@ -23,7 +23,8 @@ class Entries(list[str]):
 
 
 def names_a_file(entry: str, folder: Path = Path()) -> bool:
-    return bool(_FILE_NAME.fullmatch(entry)) or ("/" in entry and os.path.isfile(folder / entry))  # noqa: PTH113
+    is_path = "/" in entry or os.sep in entry
+    return bool(_FILE_NAME.fullmatch(entry)) or (is_path and os.path.isfile(folder / entry))  # noqa: PTH113
 
 
 def read_word_list(entries: WordList) -> Entries:

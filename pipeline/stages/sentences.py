@@ -9,12 +9,12 @@ import pyarrow as pa
 from pipeline.columns import with_columns
 from pipeline.errors import SettingError
 from pipeline.kernels.ascii import is_letter
+from pipeline.kernels.cuts import TokenBuffer, finished, token_buffer
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, char_at, gather, spans_of
 from pipeline.kernels.tables import character_table
 from pipeline.kernels.words import WordArrays, WordTable, find_word
 from pipeline.stages.base import Stage
-from pipeline.stages.segment.tokens import TokenBuffer, finished, token_buffer
 
 _OTHER, _LOWER, _HAN, _CLOSER, _SPACE, _BREAK, _STOP, _WIDE_STOP = range(8)
 _ABBREVIATIONS = (

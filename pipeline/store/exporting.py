@@ -20,6 +20,7 @@ from pipeline.store.manifest import MANIFEST, WORK
 from pipeline.urls import PathLike, Url, locate
 
 FORMATS = ("jsonl", "txt", "parquet")
+_MISLEADING = ("csv", "tsv", "xlsx", "arrow", "gz", "bz2", "xz", "zst", "zip")
 Destination = PathLike | IO[bytes]
 _LINE_BREAKS = "[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+"
 
@@ -31,8 +32,8 @@ def export(
     format: str | None,
     column: str,
 ) -> None:
-    suffix = str(out).rpartition(".")[2]
-    format = format or (suffix if suffix in FORMATS else "jsonl")
+    suffix = str(out).rpartition(".")[2].lower()
+    format = format or (suffix if suffix in (*FORMATS, *_MISLEADING) else "jsonl")
     if format not in FORMATS:
         raise SettingError(f"A corpus exports as {', '.join(FORMATS)}; not as '{format}'.")
     lines = [f.name for f in schema if f.type == TOKENS or not pa.types.is_nested(f.type)]

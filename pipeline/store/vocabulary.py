@@ -12,8 +12,7 @@ from pipeline.columns import TOKENS, as_strings, token_column, token_parts
 from pipeline.kernels.jit import kernel
 from pipeline.kernels.spans import frozen, spans_of
 from pipeline.kernels.words import WordTable
-from pipeline.stages.segment.tokens import split_plainly
-from pipeline.stages.segment.units import CHARACTERS
+from pipeline.stages.segment.units import CHARACTERS, split_plainly
 
 
 class Match(NamedTuple):

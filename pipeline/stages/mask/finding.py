@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.kernels.ascii import FULL_WIDTH_SHIFT
+from pipeline.kernels.cuts import TokenBuffer, finished, token_buffer
 from pipeline.kernels.jit import kernel
 from pipeline.kernels.spans import Spans, char_at, gather, spans_of
 from pipeline.kernels.tables import character_table
-from pipeline.stages.segment.tokens import TokenBuffer, finished, token_buffer
 
 _MAILBOX = r"[A-Za-zÀ-ɏ0-9._%+'-]"
 _DATE = r"\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"

@@ -1,6 +1,7 @@
 """Text into tokens."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from pipeline.columns import as_strings, token_column, with_columns
 from pipeline.errors import SettingError
+from pipeline.kernels.cuts import Cuts
 from pipeline.kernels.spans import gather
 from pipeline.kernels.words import WordTable
 from pipeline.readers.wordlists import WordList, read_word_list
@@ -21,8 +23,8 @@ from pipeline.stages.segment.lexicon import Entry, Lexicon, load_lexicon, parse_
 from pipeline.stages.segment.likeliest import cut_likeliest
 from pipeline.stages.segment.overlapping import cut_for_search, cut_full
 from pipeline.stages.segment.posseg import cut_with_tags
-from pipeline.stages.segment.tokens import Cuts, split_plainly
 from pipeline.stages.segment.trained import weights
+from pipeline.stages.segment.units import split_plainly
 
 Cutter = Callable[[pa.Array, Lexicon], Cuts]
 
@@ -43,6 +45,7 @@ SEGMENTERS = (*_BY_UNITS, *_AS_JIEBA, "posseg", *_PLAIN)
 _TRAINED = "trained"
 _DERIVED = ("_lexicon", "_kept_whole", "_single")
 _BYTES_AT_ONCE = 1 << 20
+_LOADING = threading.Lock()
 
 
 @dataclass
@@ -151,7 +154,8 @@ class Segment(Stage):
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return load_lexicon(self.method in (*_BY_UNITS, _TRAINED), self._entries)
+        with _LOADING:  # Or each worker would derive the same tables.
+            return load_lexicon(self.method in (*_BY_UNITS, _TRAINED), self._entries)
 
     @cached_property
     def _kept_whole(self) -> WordTable:

@@ -1,15 +1,15 @@
 """A stretch of text as numbered units, and the dictionary words that start at each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pipeline.kernels.cuts import TokenBuffer
 from pipeline.kernels.intrinsics import prefetch
 from pipeline.kernels.jit import inline
 from pipeline.kernels.spans import Spans, char_at
 from pipeline.kernels.words import find_word
 from pipeline.stages.segment.lexicon import BANNED, Lexicon
-from pipeline.stages.segment.tokens import TokenBuffer
 from pipeline.stages.segment.trie import child
 from pipeline.stages.segment.units import EMOJI, HAN, SIGN, SPACE, unit_end
 
@@ -40,11 +40,11 @@ class Lattice(NamedTuple):
 def empty_lattice(texts: Spans) -> Lattice:
     # Room for a text that has no gap at all. Pages that are never touched cost nothing.
     size = int((texts.ends - texts.starts).max(initial=0)) + SHORT + 1
-    offsets, codes, lengths, *still_open = np.empty((5, size), np.int32)
+    offsets, codes, lengths, units, nodes = np.empty((5, size), np.int32)
     kinds, loose_pairs, states = np.empty((3, size), np.uint8)
     weights, scores = np.empty((SHORT + 1, size)), np.empty(size)
     return Lattice(
-        offsets, codes, kinds, weights, *still_open, scores, lengths, loose_pairs, states
+        offsets, codes, kinds, weights, units, nodes, scores, lengths, loose_pairs, states
     )
 
 
@@ -91,8 +91,8 @@ def find_words(lexicon: Lexicon, lattice: Lattice, count: int) -> None:
     for level in range(2, SHORT):
         was_open, still_open = still_open, 0
         for slot in range(was_open):
-            i, node = np.uint32(lattice.open_units[slot]), lattice.open_nodes[slot]
-            still_open = _step(nodes, lattice, still_open, i, node, level)
+            unit, node = np.uint32(lattice.open_units[slot]), lattice.open_nodes[slot]
+            still_open = _step(nodes, lattice, still_open, unit, node, level)
     for slot in range(still_open):
         first = lattice.open_units[slot]
         longer, _ = next_word(lexicon, lattice, first, lattice.open_nodes[slot], SHORT)
@@ -100,7 +100,7 @@ def find_words(lexicon: Lexicon, lattice: Lattice, count: int) -> None:
 
 
 @inline
-def _step(nodes: np.ndarray, lattice: Lattice, count: int, i: int, node: int, size: int) -> int:
+def _step(nodes: np.ndarray, lattice: Lattice, count: int, i: Any, node: int, size: int) -> int:
     """Lengthen the prefix of `size` units at `i`, and list it after `count` others if open."""
     node = child(nodes, node, lattice.codes[np.uintp(i + size)])
     reached = nodes[np.uint32(node)]

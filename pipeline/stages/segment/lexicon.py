@@ -18,8 +18,8 @@ from pipeline.kernels.spans import from_buffers, gather, spans_of
 from pipeline.kernels.tables import CODE_POINTS, Tables, cached_tables
 from pipeline.kernels.words import WordArrays, WordTable
 from pipeline.stages.segment import units
-from pipeline.stages.segment.tokens import split_plainly
 from pipeline.stages.segment.trie import build_trie
+from pipeline.stages.segment.units import split_plainly
 
 #: The weight of a word with frequency 0: never chosen, and split if the HMM proposes it.
 BANNED = -1e300

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.kernels.ascii import is_alphanumeric, is_digit
+from pipeline.kernels.cuts import Cuts, TokenBuffer, finished, token_buffer
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, char_at, spans_of
 from pipeline.stages.segment.lattice import (
@@ -24,7 +25,6 @@ from pipeline.stages.segment.lattice import (
     weight_of,
 )
 from pipeline.stages.segment.lexicon import BANNED, Lexicon
-from pipeline.stages.segment.tokens import Cuts, TokenBuffer, finished, token_buffer
 from pipeline.stages.segment.units import (
     FIRST_HAN,
     HAN,
@@ -84,12 +84,12 @@ def choose_likeliest(lexicon: Lexicon, lattice: Lattice, count: int) -> None:
         scores[past] = 0
     one = two = three = four = 0.0  # The scores of the next units.
     for back in range(count):
-        i = np.uintp(count - 1 - back)
-        best = max(max(scores[i], weights[3, i] + four), weights[2, i] + three)
-        best = max(max(best, weights[1, i] + two), weights[0, i] + one)
-        if weights[SHORT, i] > BANNED:
+        at = np.uintp(count - 1 - back)
+        best = max(max(scores[at], weights[3, at] + four), weights[2, at] + three)
+        best = max(max(best, weights[1, at] + two), weights[0, at] + one)
+        if weights[SHORT, at] > BANNED:
             best = _try_long_words(lexicon, lattice, count - 1 - back, best)
-        scores[i], one, two, three, four = best, best, one, two, three
+        scores[at], one, two, three, four = best, best, one, two, three
     # Apart from the sums, which wait for each other, this runs on vectors. The longest wins a tie.
     for i in range(count):
         length = 1

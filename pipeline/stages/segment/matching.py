@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from pipeline.kernels.cuts import Cuts, TokenBuffer, finished, token_buffer
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, spans_of
 from pipeline.stages.segment.lattice import (
@@ -14,7 +15,6 @@ from pipeline.stages.segment.lattice import (
     read_units,
 )
 from pipeline.stages.segment.lexicon import Lexicon
-from pipeline.stages.segment.tokens import Cuts, TokenBuffer, finished, token_buffer
 
 FORWARD, BACKWARD, BIDIRECTIONAL = range(3)
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
+from pipeline.kernels.cuts import Cuts, TokenBuffer, finished, token_buffer
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans, spans_of
 from pipeline.stages.segment.lattice import Lattice, empty_lattice, next_word, read_units, weight_of
 from pipeline.stages.segment.lexicon import BANNED, Lexicon
 from pipeline.stages.segment.likeliest import cut_likeliest
-from pipeline.stages.segment.tokens import Cuts, TokenBuffer, finished, token_buffer
 from pipeline.stages.segment.units import LETTER, OTHER, SPACE
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.columns import tokens_from_lists
+from pipeline.kernels.cuts import Cuts
 from pipeline.kernels.spans import make_spans, spans_of
 from pipeline.stages.segment.lexicon import Entry, private_jieba
-from pipeline.stages.segment.tokens import Cuts
 
 
 def cut_with_tags(texts: pa.Array, entries: tuple[Entry, ...]) -> tuple[Cuts, pa.Array]:

@@ -10,12 +10,12 @@ import numpy as np
 from numba import types
 from numba.experimental import structref
 
+from pipeline.kernels.cuts import token_buffer
 from pipeline.kernels.jit import kernel
 from pipeline.kernels.spans import COPY_SLACK, Spans, copy_bytes, make_spans
 from pipeline.stages.segment.lattice import empty_lattice
 from pipeline.stages.segment.lexicon import Lexicon
 from pipeline.stages.segment.likeliest import cut_rows
-from pipeline.stages.segment.tokens import token_buffer
 
 _MOST_BYTES = 1 << 16
 

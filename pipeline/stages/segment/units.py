@@ -7,10 +7,12 @@ emoji is one unit too. Dictionary words are matched unit by unit, so none can en
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
 from pipeline.kernels.ascii import is_alphanumeric, is_digit
+from pipeline.kernels.cuts import Cuts, finished, token_buffer
 from pipeline.kernels.jit import inline, kernel
-from pipeline.kernels.spans import Spans, char_at
+from pipeline.kernels.spans import Spans, char_at, spans_of
 from pipeline.kernels.tables import character_table
 
 # From HAN up, neighbours may join into a word that no dictionary has.
@@ -163,8 +165,15 @@ def _emoji_end(data: np.ndarray, at: int, end: int, kinds: np.ndarray, half_flag
 CHARACTERS, UNITS, VISIBLE_CHARACTERS, BETWEEN_SPACES = range(4)
 
 
+def split_plainly(texts: pa.Array, into: int) -> Cuts:
+    spans = spans_of(texts)
+    tokens = token_buffer(spans)
+    _split(spans, character_kinds(True), into, *tokens)
+    return finished(spans, tokens)
+
+
 @kernel
-def split(
+def _split(
     texts: Spans,
     kinds: np.ndarray,
     into: int,

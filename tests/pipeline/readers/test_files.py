@@ -131,3 +131,20 @@ def test_a_missing_label_in_parquet(tmp_path, column):
     table = pa.table({"text": ["a", "b"], "label": [1.0, float("nan")]})
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
     assert column(read(tmp_path / "a.parquet", label="label"), "label") == ["1", None]
+
+
+def test_a_recursive_glob_follows_links_but_not_their_loops(save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("in/a.txt", "in/[x]/deep/b.txt", "in/.hidden/c.txt", "in/d.md", "out/e.txt"):
+        save(name, name)
+    for link, target in (("in/self", "in"), ("in/[x]/up", "in"), ("in/other", "out")):
+        (tmp_path / link).symlink_to(tmp_path / target)
+    sources = [record["source"] for record in read("in/**/*.txt")]
+    assert sources == ["in/[x]/deep/b.txt", "in/a.txt", "in/other/e.txt"]
+    assert len(list(read("**"))) == 4
+
+
+def test_a_file_named_like_standard_input_is_read(save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("-", "a file")
+    assert [(record["source"], record["text"]) for record in read(".")] == [("./-", "a file")]

@@ -127,3 +127,12 @@ def test_raw_text_needs_the_function_that_changed_the_corpus(tmp_path):
     with pytest.raises(SettingError, match=r"\(upper\)"):
         corpus.tokenizer().process(["c d"])
     assert corpus.tokenizer([str.upper]).process(["c d"])["tokens"].to_pylist() == [["C", "D"]]
+
+
+def test_an_export_is_what_its_name_says(tmp_path):
+    corpus = from_records(["one"]).write(tmp_path / "corpus")
+    corpus.export(tmp_path / "A.TXT")
+    assert (tmp_path / "A.TXT").read_bytes() == b"one\n"
+    for name in ("a.csv", "a.jsonl.gz"):
+        with pytest.raises(SettingError, match="exports as jsonl"):
+            corpus.export(tmp_path / name)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from pipeline.kernels.cuts import Cuts, TokenBuffer, finished, token_buffer
 from pipeline.kernels.intrinsics import prefetch
 from pipeline.kernels.jit import inline, kernel
 from pipeline.kernels.spans import Spans
 from pipeline.stages.segment.likeliest import BEFORE, BEGIN, END, MIDDLE, SINGLE, advance
-from pipeline.stages.segment.tokens import Cuts, TokenBuffer, finished, token_buffer
 from pipeline.stages.segment.trained.features import FREE, GAP, REACH, STATES, TEMPLATES, Units
 
 _ROW = REACH * STATES

@@ -17,11 +17,11 @@ import pyarrow.compute as pc
 from xxhash import xxh3_64_hexdigest
 
 from pipeline.errors import SettingError
+from pipeline.kernels.cuts import Cuts
 from pipeline.kernels.spans import spans_of
 from pipeline.kernels.words import WordTable
 from pipeline.stages.segment.lexicon import Lexicon, load_lexicon
 from pipeline.stages.segment.likeliest import BEGIN, END, MIDDLE, SINGLE
-from pipeline.stages.segment.tokens import Cuts
 from pipeline.stages.segment.trained.decoding import decode
 from pipeline.stages.segment.trained.features import REACH, STATES, Units, describe
 from pipeline.store.commits import CommitPoint

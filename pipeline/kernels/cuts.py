@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from pipeline.kernels.spans import Spans, allocate, frozen, spans_of
-from pipeline.stages.segment.units import character_kinds, split
+from pipeline.kernels.spans import Spans, allocate, frozen
 
 #: Tokens as ranges of the texts' buffer, and the offset of each text's first token.
 Cuts = tuple[Spans, np.ndarray]
@@ -29,10 +27,3 @@ def finished(texts: Spans, tokens: TokenBuffer) -> Cuts:
     count = tokens.offsets[-1]
     starts, ends = frozen(tokens.starts[:count]), frozen(tokens.ends[:count])
     return Spans(texts.data, starts, ends), tokens.offsets
-
-
-def split_plainly(texts: pa.Array, into: int) -> Cuts:
-    spans = spans_of(texts)
-    tokens = token_buffer(spans)
-    split(spans, character_kinds(True), into, *tokens)
-    return finished(spans, tokens)
