@@ -50,9 +50,12 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The base class first imports all of the compiler, which loading does not need.
         rtsys.initialize(target_context)
-        with suppress(OSError):
+        try:
             if (loaded := self._load_overload(sig, target_context)) is not None:
                 return loaded
+        except Exception:  # It is damaged, or names a class that an upgrade has moved.
+            with suppress(OSError):
+                self.flush()
         _announce_compiling()
         return None
 

@@ -1,10 +1,12 @@
 import random
 
 import mmh3
+import numba
 import numpy as np
 import pyarrow as pa
 
 from pipeline.kernels.fingerprints import fingerprint
+from pipeline.kernels.jit import kernel
 from pipeline.kernels.spans import spans_of
 from pipeline.kernels.words import WordTable
 
@@ -30,3 +32,17 @@ def test_the_word_table_numbers_words_as_a_dictionary_does():
     words = random_words(3000, 9)
     found = table.find(spans_of(pa.array(words)))
     assert np.array_equal(found, [reference.get(word, -1) for word in words])
+
+
+def doubled(number):
+    return 2 * number
+
+
+def test_an_unreadable_compile_cache_is_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert kernel(doubled)(2) == 4
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(index.read_bytes()[:-20])
+    assert kernel(doubled)(3) == 6
+    assert (again := kernel(doubled))(4) == 8
+    assert again.stats.cache_hits
