@@ -19,8 +19,8 @@ from pipeline.readers.source import Piece, Report, make_batch
 
 #: orjson would round it to a float.
 _LONG_INTEGER = r"[:,\[]\s*-?\d{19}"
-#: Arrow's parser takes as long to start as orjson takes for this many bytes.
-_WORTH_ARROW = 1 << 14
+#: Arrow takes as long to start as Python's parser takes for this many bytes.
+TINY_BYTES = 1 << 14
 
 
 def read_json(text: Text, options: ReadOptions, report: Report) -> Iterator[Piece]:
@@ -29,14 +29,21 @@ def read_json(text: Text, options: ReadOptions, report: Report) -> Iterator[Piec
     cut, extractor = recognise(text, options)
     report["format"] = "jsonl" if cut is cut_lines else "json"
     report |= extractor.fields.report()
-    is_tiny = text.head_is_all and len(text.head) < _WORTH_ARROW
-    schema = None if is_tiny else flat_schema(extractor, sample(text, copy.copy(cut)))
+    if text.head_is_all and len(text.head) < TINY_BYTES:
+        parse = partial(_parse_tiny, extractor)
+    else:
+        parse = partial(_parse, extractor, flat_schema(extractor, sample(text, copy.copy(cut))))
     text.head = b""  # It may have grown large.
     for frame in text.frames(cut):
-        yield Piece(partial(_parse, frame, extractor, schema), frame.used)
+        yield Piece(partial(parse, frame), frame.used)
 
 
-def _parse(frame: Frame, extractor: Extractor, schema: pa.Schema | None) -> pa.RecordBatch:
+def _parse_tiny(extractor: Extractor, frame: Frame) -> pa.RecordBatch:
+    raws = frame.raws()
+    return extractor.extract(list(map(load_slowly, raws)), frame.lines, raws.__getitem__)
+
+
+def _parse(extractor: Extractor, schema: pa.Schema | None, frame: Frame) -> pa.RecordBatch:
     if schema and (values := parse_flat(frame, schema, extractor)):
         return make_batch(frame.lines, assemble(values, extractor.fields))
     records = gather(frame.records, pa.binary())

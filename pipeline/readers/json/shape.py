@@ -36,10 +36,12 @@ def recognise(text: Text, options: ReadOptions) -> tuple[Cutter, Extractor]:
         return cutter(), extractor(sample(text, cutter()))
 
     is_small = len(text.head) < limits.SAMPLE_BYTES
-    if len(_frame(text, cutter()).lines) > 1 or is_small or not (key := _main_list(text, options)):
+    if is_small or len(_frame(text, cutter()).lines) > 1 or not (key := _main_list(text, options)):
         values = sample(text, cutter())
         found = extractor(values)
         key = _only_list(found) if len(values) == 1 else None
+        if key and isinstance(values[0], dict) and isinstance(values[0].get(key), str):
+            return cutter(), found  # One flat record, as in a folder of tiny files.
     else:
         found = extractor([{key: sample(text, ValueCutter(text.name, UNDER_KEY, key))}])
     if key and sample(text, ValueCutter(text.name, UNDER_KEY, key)):

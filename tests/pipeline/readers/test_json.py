@@ -10,6 +10,11 @@ OBJECTS = [{"id": 1, "text": "第一条"}, {"id": 2, "text": 'a "second" one\\'}
 TEXTS = [item["text"] for item in OBJECTS]
 
 
+@pytest.fixture(autouse=True, params=[0, 1 << 20], ids=["as large files", "as tiny files"])
+def both_parsers(request, monkeypatch):
+    monkeypatch.setattr("pipeline.readers.json.TINY_BYTES", request.param)
+
+
 def as_lines(values, **options):
     return "".join(json.dumps(value, **options) + "\n" for value in values)
 
