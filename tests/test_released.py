@@ -21,6 +21,7 @@ ROWS = [
     {"text": "市民今天来到青禾", "label": "news"},
 ]
 TEXT = "市民今天来到青禾 by the river"
+SENTENCES = ["The mill stood by the river.", "The city is new."]
 
 
 def stream(rows):
@@ -40,6 +41,7 @@ def answers(folder):
         "generator": lambda: model.perplexity(TEXT),
         "classifier": lambda: model.probabilities([TEXT])[0].tolist(),
         "tagger": lambda: model.predict(TEXT)["tags"],
+        "translator": lambda: model.predict(SENTENCES),
         "segmenter": lambda: Segment(folder).cut(TEXT),
     }[kind]()
 
@@ -47,7 +49,7 @@ def answers(folder):
 @pytest.mark.parametrize("folder", sorted(RELEASED.glob("*/*/")), ids=lambda path: path.name)
 def test_it_answers_as_it_did(folder):
     expected = json.loads((folder.parent / "answers.json").read_text("utf-8"))[folder.name]
-    is_exact = folder.name in ("corpus", "tagger", "segmenter")
+    is_exact = not folder.name.startswith(("vectors", "generator", "classifier"))
     assert answers(folder) == (expected if is_exact else pytest.approx(expected, rel=1e-3))
 
 
