@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import trainers
 from corpusmill.commands.training import loop_option, with_training
-from corpusmill.options import AsJson, Inputs, option_group, with_reading
+from corpusmill.options import AsJson, CorpusFolder, Inputs, option_group, with_reading
 from corpusmill.output import show, shown
 
 Model = Annotated[
@@ -55,7 +55,7 @@ def _sampling(
 @with_training
 @option_group("network", _network)
 def train_generator(
-    corpus: Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")],
+    corpus: CorpusFolder,
     out: Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")],
     network: dict[str, Any],
     training: dict[str, Any],

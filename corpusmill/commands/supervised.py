@@ -2,17 +2,16 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Option
 
 import trainers
 from corpusmill.commands.training import with_training
-from corpusmill.options import AsJson, Workers, option_group
+from corpusmill.options import AsJson, CorpusFolder, Workers, option_group
 from corpusmill.output import show, shown
 
 if TYPE_CHECKING:
     from trainers.supervised.model import Supervised
 
-Folder = Annotated[str, Argument(metavar="DIR", help="A corpus from `corpusmill build`.")]
 Out = Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")]
 Dropout = Annotated[float | None, Option(help="The share of features to drop in training.")]
 
@@ -63,7 +62,7 @@ def _segmenter(
 @option_group("network", _network)
 @option_group("classifier", _classifier)
 def train_classifier(
-    corpus: Folder,
+    corpus: CorpusFolder,
     out: Out,
     classifier: dict[str, Any],
     network: dict[str, Any],
@@ -83,7 +82,7 @@ def train_classifier(
 @with_training
 @option_group("network", _network)
 def train_tagger(
-    corpus: Folder,
+    corpus: CorpusFolder,
     out: Out,
     network: dict[str, Any],
     training: dict[str, Any],
@@ -98,7 +97,7 @@ def train_tagger(
 
 @option_group("settings", _segmenter)
 def train_segmenter(
-    corpus: Folder, out: Out, settings: dict[str, Any], as_json: AsJson = False
+    corpus: CorpusFolder, out: Out, settings: dict[str, Any], as_json: AsJson = False
 ) -> None:
     """Learn to cut Chinese from gold words. Use the result as `build --segmenter MODEL`."""
     model = trainers.train_segmenter(corpus, out, progress=True, **settings)

@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 import trainers
 from corpusmill.commands.predict import Beam, apply_options
-from corpusmill.commands.supervised import Folder, Out, summarize
+from corpusmill.commands.supervised import Out, summarize
 from corpusmill.commands.training import with_training
-from corpusmill.options import AsJson, option_group
+from corpusmill.options import AsJson, CorpusFolder, option_group
 from corpusmill.output import show
 
 _UNIT = "word or char. [default: char for Chinese]"
@@ -44,7 +44,7 @@ def _network(
 @with_training
 @option_group("network", _network)
 def train_translator(
-    corpus: Folder,
+    corpus: CorpusFolder,
     out: Out,
     network: dict[str, Any],
     training: dict[str, Any],

@@ -1,6 +1,6 @@
 """Trains a classifier on a labelled corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +50,7 @@ def train_classifier(
     check_positive(workers=workers)
     data, given = Labelled(corpus, valid, class_weights, functions), given_only(settings)
     vectors, encoder = open_start(vectors, pretrained)
+    make_learner: Callable[..., Any]
     if arch == "bag":
         if device not in ("auto", "cpu"):
             raise SettingError("The bag classifier trains on the CPU. Leave out --device.")

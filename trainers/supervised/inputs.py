@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline import Corpus, read
+from pipeline import Corpus, InputError, read
 from trainers.training.holdout import as_corpus
 
 Source = Corpus | str | Path
@@ -17,10 +17,12 @@ def record_batches(
     inputs: Sequence[Source], reading: dict[str, Any]
 ) -> Iterator[tuple[pa.RecordBatch, Corpus | None]]:
     """In order, each with the corpus that it is from, if any."""
-    for corpus, sources in groupby(inputs or [[]], as_corpus):
+    if not inputs:
+        raise InputError("Give a file, a folder or a corpus to read.")
+    reading = {"as_is": True} | reading
+    for corpus, sources in groupby(inputs, as_corpus):
         if corpus is None:
-            paths: Any = list(sources)
-            stream = read(*paths, **{"as_is": True} | reading)
+            stream = read(*sources, **reading)  # type: ignore[arg-type]
             yield from ((batch, None) for batch in stream.batches(blanks=True))
         else:
             yield from ((batch, corpus) for _ in sources for batch in corpus.batches())
