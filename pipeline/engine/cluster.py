@@ -89,7 +89,7 @@ class Cluster:
         if any(isinstance(stage, Generator) for stage in stages):
             raise SettingError("A generator stage cannot run on a cluster. Use Map and Filter.")
         for source in sources:
-            if source.identity()["path"] is None:
+            if not source.is_stored:
                 raise SettingError(f"Workers cannot read {source.name}. Save it as a file.")
 
     def digests(self, sources: Sequence[Source]) -> list[str | None]:

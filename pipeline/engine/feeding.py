@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline import limits
 from pipeline.columns import with_columns
@@ -80,7 +81,7 @@ def number(
             source=pa.DictionaryArray.from_arrays(indices, names, safe=False),
             record=pa.array(records),
             # Where an input has no lines, a record's number stands for its line.
-            line=batch["line"].fill_null(pa.array(records)),
+            line=pc.coalesce(batch["line"], records) if batch["line"].null_count else batch["line"],
         )
         counts = Counts.zero(stage_names)
         counts.stages[0].seconds = seconds

@@ -33,7 +33,7 @@ class Run:
     ) -> None:
         self.sources, self._stages = sources, stages
         self.route = Route(stages, [*earlier_sources, *(source.name for source in sources)])
-        self._workers = Workers(workers)
+        self.workers = Workers(workers)
         self._cleanup = ExitStack()
         self._scratch = self._scratch_paths(scratch_in)
         #: By step number.
@@ -48,12 +48,16 @@ class Run:
 
     def __exit__(self, *_: object) -> None:
         with self._cleanup:
-            self._workers.close()
+            self.workers.close()
 
     def results(self, finish: Callable[[Chunk], T], start: Position | None = None) -> Iterator[T]:
         """`finish` of each chunk from `start` on, in input order. It runs on the workers."""
-        start, route, workers = start or Position(), self.route, self._workers
-        parsed = workers.map(feeding.parse, feeding.pack(self.sources, start))
+        start, route, workers = start or Position(), self.route, self.workers
+        parcels = feeding.pack(self.sources, start)
+        # A user's iterator may be tied to this thread, and a pipe may never answer.
+        if all(source.is_stored for source in self.sources):
+            parcels = workers.ahead(parcels)
+        parsed = workers.map(feeding.parse, parcels)
         chunks: Iterable[Chunk] = feeding.number(parsed, self.sources, start, route.stage_names)
         *earlier, last = route.legs
         for leg in earlier:

@@ -4,7 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
+from itertools import islice
+from typing import Any, Self, TypeVar
 
 from pipeline.errors import SettingError
 
@@ -27,6 +28,7 @@ class Workers:
             raise SettingError(f"workers must be 1 or more, not {count}.")
         self.count = count or available_cores()
         self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="corpusmill")
+        self._producer = ThreadPoolExecutor(1, "corpusmill-ahead")
 
     def __enter__(self) -> Self:
         return self
@@ -47,5 +49,52 @@ class Workers:
         while running:
             yield running.popleft().result()
 
+    def ahead(self, items: Iterator[T]) -> Iterator[T]:
+        """The same items, each made on one more thread while the one before is in use."""
+        if self.count == 1:
+            yield from items
+            return
+        coming = self._producer.submit(_next_one, items)
+        while made := coming.result():
+            coming = self._producer.submit(_next_one, items)
+            yield made.pop()
+
     def close(self) -> None:
+        self._producer.shutdown(cancel_futures=True)
         self._pool.shutdown(cancel_futures=True)
+
+
+def _next_one(items: Iterator[T]) -> list[T]:
+    return list(islice(items, 1))
+
+
+class InTurn:
+    """A thread that does jobs in order, with few waiting, and none after one has failed."""
+
+    def __init__(self, most_waiting: int) -> None:
+        self._most, self._pool = most_waiting, ThreadPoolExecutor(1, "corpusmill-in-turn")
+        self._jobs: deque[Future[Any]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        self.close()
+        if kind is None and self._jobs:
+            self._jobs[-1].result()
+
+    def start(self, job: Callable[..., R], *arguments: Any) -> Future[R]:
+        def after(before: Future[Any] | None) -> R:
+            if before:
+                before.result()
+            return job(*arguments)
+
+        while len(self._jobs) >= self._most:
+            self._jobs[0].result()
+            self._jobs.popleft()
+        self._jobs.append(self._pool.submit(after, self._jobs[-1] if self._jobs else None))
+        return self._jobs[-1]
+
+    def close(self) -> None:
+        """Waits for the jobs that were started."""
+        self._pool.shutdown()

@@ -39,8 +39,8 @@ class File(Source):
         self.suffix, self._compression = formats.suffixes_of(name)
         self._format = options.format or formats.BY_SUFFIX.get(self.suffix)
         status = None if name == STANDARD_INPUT else self._stat()
-        self._regular = isinstance(status, Stat) or bool(status and stat.S_ISREG(status.st_mode))
-        self.size = max(status.st_size, 0) if status and self._regular else 0
+        self.is_stored = isinstance(status, Stat) or bool(status and stat.S_ISREG(status.st_mode))
+        self.size = max(status.st_size, 0) if status and self.is_stored else 0
 
     @property
     def columns(self) -> set[str]:
@@ -49,18 +49,18 @@ class File(Source):
         return {*self._options.extra_fields, *own}
 
     def identity(self) -> dict[str, Any]:
-        stamp, now = None, self._stat() if self._regular else None
+        stamp, now = None, self._stat() if self.is_stored else None
         if isinstance(now, Stat):
             stamp = [self.name, *now] if now.etag else None
         elif now:
             stamp = [self.name, now.st_size, now.st_mtime_ns, now.st_ctime_ns, now.st_ino]
-        path = self._place if self._regular else None
+        path = self._place if self.is_stored else None
         return {"name": self.name, "path": path, "stamp": stamp, "options": self._options.given}
 
     def digest(self) -> str | None:
         if isinstance(self._path, Url) and (etag := self._path.stat().etag):
             return f"{etag}-{self.size}"  # It spares a download.
-        if not self._regular:
+        if not self.is_stored:
             return None
         with self._open() as file:
             return file_digest(file)
@@ -142,7 +142,7 @@ class File(Source):
         return os.path.basename(os.path.dirname(os.path.abspath(self.name)))
 
     def _progress(self, stored: IO[bytes]) -> int:
-        return stored.tell() if self._regular else 0
+        return stored.tell() if self.is_stored else 0
 
 
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)

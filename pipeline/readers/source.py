@@ -41,6 +41,8 @@ class Source:
     name: str
     #: Bytes as stored, or 0 if unknown.
     size = 0
+    #: Whether it is a file, which any thread or machine can read, and more than once.
+    is_stored = False
 
     @property
     def columns(self) -> set[str]:

@@ -103,7 +103,8 @@ class Build:
                 return packed
 
             if not cluster:
-                return writer.write(map(shown, run.results(pack, writer.position)))
+                chunks = map(shown, run.results(pack, writer.position))
+                return writer.write(chunks, run.workers.count)
             for parts in cluster.results(
                 run, partial(write_parts, folder.staging), writer.position
             ):

@@ -99,8 +99,7 @@ class StreamFile:
         self._write(header)
 
     def append(self, batch: Encoded) -> None:
-        for part in batch.body:
-            self._write(part)
+        self._write(*batch.body)
         self._rows += batch.rows
 
     def finish(self) -> FileEntry:
@@ -122,10 +121,11 @@ class StreamFile:
         self._file.raw.close()  # Not a flush, which a full disk would refuse again.
         self._draft.unlink(missing_ok=True)
 
-    def _write(self, data: pa.Buffer | bytes) -> None:
-        self._file.write(data)
-        self._digest.update(data)
-        self.size += len(data)
+    def _write(self, *parts: pa.Buffer | bytes) -> None:
+        for part in parts:
+            self._file.write(part)
+            self._digest.update(part)
+            self.size += len(part)
 
 
 def write_batch(staging: Location, kind: str, batch: pa.RecordBatch) -> FileEntry:

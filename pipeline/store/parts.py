@@ -1,6 +1,7 @@
 """A part: one shard and the files that go with it, staged together as one checkpoint."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -64,19 +65,13 @@ def _journal_batch(journal: np.ndarray) -> pa.RecordBatch:
 
 
 class OpenPart:
-    def __init__(self, staging: Location, first: Packed) -> None:
+    def __init__(self, staging: Location) -> None:
         self._staging = staging
         self._files: dict[str, StreamFile] = {}
         self._index: list[dict[str, int]] = []
         self._reports: dict[int, dict[str, Any]] = {}
-        self._counts = Counts.zero([stage.name for stage in first.chunk.counts.stages[1:]])
-        self._words, self._size, self._end, self._progress = WordCounter(), 0, Position(), 0
-
-    def takes(self, packed: Packed) -> bool:
-        """A shard has a bounded size and one schema."""
-        shard, batch = self._files.get("shards"), packed.encoded.get("shards")
-        alike = not shard or not batch or shard.header.equals(batch.header)
-        return alike and self._size < limits.SHARD_BYTES
+        self._counts: list[Counts] = []
+        self._words, self._end, self._progress = WordCounter(), Position(), 0
 
     def add(self, packed: Packed) -> None:
         for kind, batch in packed.encoded.items():
@@ -87,9 +82,9 @@ class OpenPart:
             self._files[kind].append(batch)
         chunk = packed.chunk
         self._words.add(packed.tallies)
-        self._counts.include(chunk.counts)
+        self._counts.append(chunk.counts)
         self._reports |= chunk.reports
-        self._size, self._end, self._progress = self._size + chunk.size, chunk.end, chunk.progress
+        self._end, self._progress = chunk.end, chunk.progress
 
     def finish(self) -> Part:
         """Waits until its files are safe."""
@@ -98,12 +93,15 @@ class OpenPart:
         finally:
             self.abandon()
         shard, words = self._files.get("shards"), self._words.table()
+        counts = Counts.zero([stage.name for stage in self._counts[0].stages[1:]])
+        for more in self._counts:
+            counts.include(more)
         return Part(
             files=finished,
             words=files.write_batch(self._staging, "words", words) if len(words) else None,
             index=self._index,
             schema=shard.header.to_pybytes().hex() if shard else None,
-            counts=self._counts.to_json(),
+            counts=counts.to_json(),
             reports={str(source): report for source, report in self._reports.items()},
             end=list(self._end),
             progress=self._progress,
@@ -114,37 +112,30 @@ class OpenPart:
             file.abandon()
 
 
-class Parting:
-    """Adds chunks to one part after another, and hands each full one to `done`."""
+def in_parts(chunks: Iterable[Packed]) -> Iterator[Iterator[Packed]]:
+    """The chunks of each part. A shard has a bounded size and one schema."""
+    number, size, schema = 0, 0, None
 
-    def __init__(self, staging: Location, done: Callable[[OpenPart], None]) -> None:
-        self._staging, self._done = staging, done
-        self._part: OpenPart | None = None
+    def part_of(packed: Packed) -> int:
+        nonlocal number, size, schema
+        own = packed.encoded["shards"].header if "shards" in packed.encoded else None
+        if size >= limits.SHARD_BYTES or (own and schema and not own.equals(schema)):
+            number, size, schema = number + 1, 0, None
+        size, schema = size + packed.chunk.size, schema or own
+        return number
 
-    def add(self, packed: Packed) -> None:
-        if self._part and not self._part.takes(packed):
-            self.flush()
-        self._part = self._part or OpenPart(self._staging, packed)
-        self._part.add(packed)
-
-    def flush(self) -> None:
-        if self._part:
-            self._done(self._part)
-        self._part = None
-
-    def abandon(self) -> None:
-        if self._part:
-            self._part.abandon()
+    return (group for _, group in groupby(chunks, part_of))
 
 
 def write_parts(staging: Location, chunks: Iterable[Chunk]) -> list[Part]:
     """What a cluster's worker does with its chunks."""
-    parts: list[Part] = []
-    parting = Parting(staging, lambda part: parts.append(part.finish()))
-    try:
-        for chunk in chunks:
-            parting.add(pack(chunk))
-        parting.flush()
-    finally:
-        parting.abandon()
+    parts = []
+    for group in in_parts(map(pack, chunks)):
+        part = OpenPart(staging)
+        try:
+            for packed in group:
+                part.add(packed)
+            parts.append(part.finish())
+        finally:
+            part.abandon()
     return parts

@@ -1,8 +1,8 @@
 """Takes parts in order, makes each a checkpoint, and describes the corpus that they add up to."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,16 @@ import pyarrow as pa
 from pipeline.columns import widest
 from pipeline.engine.chunk import Position
 from pipeline.engine.counts import Counts
+from pipeline.engine.workers import InTurn
 from pipeline.stages.base import Memory
 from pipeline.store import files
 from pipeline.store.folder import Folder
 from pipeline.store.manifest import Manifest
-from pipeline.store.parts import OpenPart, Packed, Part, Parting
+from pipeline.store.parts import OpenPart, Packed, Part, in_parts
 from pipeline.store.shards import Shards, index_table, read_schema
 from pipeline.store.vocabulary import WordCounter
+
+_WORKERS_PER_WRITER = 4
 
 
 class Writer:
@@ -54,20 +57,30 @@ class Writer:
         self._include(part)
         self._folder.save_checkpoint(part)
 
-    def write(self, chunks: Iterable[Packed]) -> None:
-        """One thread writes and another waits for the disk, while this one feeds the workers."""
+    def write(self, chunks: Iterable[Packed], workers: int) -> None:
+        """Each part is written by a thread of its own, while this one feeds the workers.
 
-        def save(part: OpenPart) -> None:
-            saving.start(lambda: self.add(part.finish()))
+        Many workers may run so far ahead of the disk that several parts are written at once.
+        """
+        most_unsaved = 1 + workers // _WORKERS_PER_WRITER
+        recent: deque[tuple[InTurn, OpenPart]] = deque(maxlen=most_unsaved + 1)
 
-        parting = Parting(self._folder.staging, save)
+        def save(writing: InTurn, finished: Future[Part]) -> None:
+            writing.close()
+            self.add(finished.result())
+
         try:
-            with _InTurn(1) as saving, _InTurn(4) as writing:
-                for packed in chunks:
-                    writing.start(parting.add, packed)
-                writing.start(parting.flush)
+            with InTurn(most_unsaved) as saving:
+                for group in in_parts(chunks):
+                    writing, part = InTurn(max(4, 2 * workers)), OpenPart(self._folder.staging)
+                    recent.append((writing, part))
+                    for packed in group:
+                        writing.start(part.add, packed)
+                    saving.start(save, writing, writing.start(part.finish))
         finally:
-            parting.abandon()
+            for writing, part in recent:
+                writing.close()
+                part.abandon()
 
     def manifest(self, inputs: Sequence[dict[str, Any]]) -> Manifest:
         """Stage the index and the vocabulary, and describe the whole corpus."""
@@ -98,32 +111,3 @@ class Writer:
         self.counts.include(Counts.from_json(part["counts"]))
         self.reports |= {int(source): report for source, report in part["reports"].items()}
         self.position = Position(*part["end"])
-
-
-class _InTurn:
-    """A thread that does jobs in order, with few waiting, and none after one has failed."""
-
-    def __init__(self, most_waiting: int) -> None:
-        self._most, self._pool = most_waiting, ThreadPoolExecutor(1, "corpusmill-writer")
-        self._jobs: deque[Future[None]] = deque()
-
-    def __enter__(self) -> "_InTurn":
-        return self
-
-    def __exit__(self, kind: object, *_: object) -> None:
-        self._pool.shutdown()
-        if kind is None and self._jobs:
-            self._jobs[-1].result()
-
-    def start(self, job: Callable[..., None], *arguments: Any) -> None:
-        before = self._jobs[-1] if self._jobs else None
-
-        def after_the_one_before() -> None:
-            if before:
-                before.result()
-            job(*arguments)
-
-        while len(self._jobs) >= self._most:
-            self._jobs[0].result()
-            self._jobs.popleft()
-        self._jobs.append(self._pool.submit(after_the_one_before))

@@ -79,7 +79,10 @@ class _Memory:
     seen: Seen
 
     def decide(self, keys: _Keys, places: np.ndarray) -> tuple[_Decision, np.ndarray]:
-        entries = np.block([[keys.records, places], [keys.unlabelled, places[keys.labelled_rows]]])
+        prints = np.concatenate([keys.records, keys.unlabelled])
+        owners = np.concatenate([places, places.take(keys.labelled_rows, axis=0)])
+        # As items of 16 bytes, which NumPy joins several times as fast as pairs of numbers.
+        entries = np.concatenate([prints.view("V16"), owners.view("V16")], axis=1).view(np.uint64)
         originals = self.seen.admit(entries)
         known = originals[:, 0] != 0
         duplicate, text_known = np.split(known, [len(places)])

@@ -76,7 +76,7 @@ class Seen:
                 self._spill()
             step = min(count - done, self._bound - self._count)
             if 2 * (self._count + step) > len(self._slots):
-                self._grow(min(3 * (self._count + step), self._bound))
+                self._grow(min(8 * (self._count + step), self._bound))
             yield slice(done, done + step)
             done += step
 

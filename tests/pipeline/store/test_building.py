@@ -1,5 +1,6 @@
 import errno
 import os
+import threading
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from pipeline import (
     read,
 )
 from pipeline.store.files import StreamFile
+from pipeline.store.parts import OpenPart
 
 
 @pytest.fixture
@@ -170,6 +172,23 @@ def test_a_damaged_corpus_is_built_again(contents, days, out):
     shard = next((out / "shards").iterdir())
     shard.write_bytes(bytes(shard.stat().st_size))
     assert contents(default(*days).write(out)) == expected
+
+
+def test_parts_that_are_written_at_once_keep_their_order(contents, days, tmp_path, monkeypatch):
+    expected = default(*days).write(tmp_path / "one", workers=1)
+    finish, overtaken, parts = OpenPart.finish, threading.Event(), count()
+
+    def first_ends_last(part):
+        if not (number := next(parts)):
+            assert overtaken.wait(60)
+        finished = finish(part)
+        if number:
+            overtaken.set()
+        return finished
+
+    monkeypatch.setattr(OpenPart, "finish", first_ends_last)
+    corpus = default(*days).write(tmp_path / "many", workers=16)
+    assert (contents(corpus), corpus.identity) == (contents(expected), expected.identity)
 
 
 @pytest.mark.parametrize("appending", [False, True])
