@@ -28,6 +28,7 @@ from pipeline.store.files import file_digest
 from pipeline.urls import Stat, Url
 
 STANDARD_INPUT = "-"
+_TINY = 1 << 15
 
 
 class File(Source):
@@ -97,7 +98,10 @@ class File(Source):
 
         def read(size: int) -> bytes:
             nonlocal total
-            block = stream.read(size)
+            # Asking for megabytes takes longer than all else that reading a tiny file needs.
+            first = min(size, _TINY) if 0 < self.size < _TINY else size
+            if len(block := stream.read(first)) == first < size:
+                block += stream.read(size - first)
             if (total := total + len(block)) > most and self.size:
                 raise InputError(
                     f"{self.name} expands more than {limits.MAX_EXPANSION} times, which text does "

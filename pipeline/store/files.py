@@ -18,7 +18,7 @@ _PUBLISHED = re.compile(
     r"(shards|drops|index|vocabulary|fingerprints-\d+)/\d{6,}-[0-9a-f]{16}\.arrow"
 )
 _FEW_REQUESTS = 4
-_DIGEST_BLOCK = 1 << 18
+_DIGEST_BLOCK = 1 << 17
 _END_OF_STREAM = b"\xff\xff\xff\xff\x00\x00\x00\x00"
 
 
