@@ -54,7 +54,7 @@ def run(data: Path, work: Path, full: bool) -> None:
             ours = _seconds("export", corpus, "--format", format, "--out", out)
             peer = run_python("-c", _OPEN_SHARDS + script, corpus, out).seconds
             times.setdefault(f"export --format {format}", []).append(f"{ours:.2f} ({peer:.2f})")
-    print_table(["Command", "53 reviews", "36 MB of news"], [[n, *t] for n, t in times.items()])
+    print_table(["Command", "49 reviews", "36 MB of news"], [[n, *t] for n, t in times.items()])
 
 
 def _seconds(*arguments: object) -> float:
