@@ -5,7 +5,7 @@ corpus = stream.write("build/corpus")
 """
 
 from pipeline.engine.counts import Counts
-from pipeline.engine.workers import Workers, available_cores
+from pipeline.engine.workers import Workers, ahead, available_cores
 from pipeline.errors import (
     ClusterError,
     CorpusError,
@@ -99,6 +99,7 @@ __all__ = [
     "Verdict",
     "Vocabulary",
     "Workers",
+    "ahead",
     "available_cores",
     "check_choice",
     "default_stages",

@@ -1,7 +1,7 @@
 """One run of a recipe on this machine's threads."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -12,7 +12,7 @@ from pipeline.engine import feeding
 from pipeline.engine.chunk import Chunk, Position
 from pipeline.engine.generating import generate
 from pipeline.engine.route import Route, decide
-from pipeline.engine.workers import Workers
+from pipeline.engine.workers import Workers, ahead
 from pipeline.readers.source import Source
 from pipeline.stages.base import OrderedStage, Stage
 from pipeline.stages.functions import Generator
@@ -55,8 +55,8 @@ class Run:
         start, route, workers = start or Position(), self.route, self.workers
         parcels = feeding.pack(self.sources, start)
         # A user's iterator may be tied to this thread, and a pipe may never answer.
-        if all(source.is_stored for source in self.sources):
-            parcels = workers.ahead(parcels)
+        if workers.count > 1 and all(source.is_stored for source in self.sources):
+            parcels = self._cleanup.enter_context(closing(ahead(parcels)))
         parsed = workers.map(feeding.parse, parcels)
         chunks: Iterable[Chunk] = feeding.number(parsed, self.sources, start, route.stage_names)
         *earlier, last = route.legs

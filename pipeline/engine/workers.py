@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any, Self, TypeVar
@@ -28,7 +28,6 @@ class Workers:
             raise SettingError(f"workers must be 1 or more, not {count}.")
         self.count = count or available_cores()
         self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="corpusmill")
-        self._producer = ThreadPoolExecutor(1, "corpusmill-ahead")
 
     def __enter__(self) -> Self:
         return self
@@ -49,23 +48,21 @@ class Workers:
         while running:
             yield running.popleft().result()
 
-    def ahead(self, items: Iterator[T]) -> Iterator[T]:
-        """The same items, each made on one more thread while the one before is in use."""
-        if self.count == 1:
-            yield from items
-            return
-        coming = self._producer.submit(_next_one, items)
-        while made := coming.result():
-            coming = self._producer.submit(_next_one, items)
-            yield made.pop()
-
     def close(self) -> None:
-        self._producer.shutdown(cancel_futures=True)
         self._pool.shutdown(cancel_futures=True)
 
 
-def _next_one(items: Iterator[T]) -> list[T]:
-    return list(islice(items, 1))
+def ahead(items: Iterator[T], depth: int = 1) -> Generator[T, None, None]:
+    """The same items, made on one other thread up to `depth` early. Closing it ends the thread."""
+
+    def next_one() -> list[T]:
+        return list(islice(items, 1))
+
+    with ThreadPoolExecutor(1, "corpusmill-ahead") as thread:
+        coming = deque(thread.submit(next_one) for _ in range(depth))
+        while made := coming.popleft().result():
+            coming.append(thread.submit(next_one))
+            yield made.pop()
 
 
 class InTurn:

@@ -5,8 +5,7 @@ import pytest
 import torch
 
 import trainers
-from pipeline import Segment, SettingError, from_records
-from trainers.batches.prefetch import ahead
+from pipeline import Segment, SettingError, ahead, from_records
 from trainers.training import Plan, RunFolder, autograd, fit, hardware
 from trainers.training.autograd import Optimization, TorchLearner
 
@@ -106,13 +105,13 @@ def test_prefetching_keeps_the_order_and_a_bounded_lead():
         made.append(threading.current_thread())
         return 1 / (50 - step)
 
-    assert list(ahead(make, range(20))) == [1 / (50 - step) for step in range(20)]
+    assert list(ahead(map(make, range(20)), 8)) == [1 / (50 - step) for step in range(20)]
     assert threading.current_thread() not in made
-    next(coming := ahead(make, range(50)))
+    next(coming := ahead(map(make, range(50)), 8))
     coming.close()
     assert len(made) < 20 + 12
     with pytest.raises(ZeroDivisionError):
-        list(ahead(make, range(60)))
+        list(ahead(map(make, range(60)), 8))
 
 
 @needs_gpu
