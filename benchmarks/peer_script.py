@@ -32,7 +32,7 @@ def new_lines(source: Path) -> Iterator[list[str]]:
     seen, unread = Bloom(10_000_000, 1e-6), lines_of(source)
     # 5,000 lines at a time, or fewer if they are so long that one process would get them all.
     for first in unread:
-        lines = [first, *islice(unread, min(4999, 2_000_000 // len(first)))]
+        lines = [first, *islice(unread, 4999 if len(first) < 10_000 else 2_000_000 // len(first))]
         texts = pc.utf8_trim_whitespace(pc.utf8_normalize(pa.array(lines), "NFC"))
         fresh = []
         for text in texts.to_pylist():

@@ -15,6 +15,7 @@ from pipeline import Dedupe, Normalize, RemoveStopwords, Segment, Stream, from_r
 
 SIZES = (500_000, 50_000_000)
 TINY_FILES = "Tiny files"
+_REPEATS = 2
 
 
 def run(data: Path, work: Path, full: bool) -> None:
@@ -42,15 +43,16 @@ def run(data: Path, work: Path, full: bool) -> None:
 
 
 def _compare(language: str, source: Path, lines: list[str], work: Path) -> list[str]:
+    script = min(run_script(language, source, work) for _ in range(_REPEATS))
     pairs = [
-        (run_build(work / "corpus", source, repeats=2).seconds, run_script(language, source, work)),
+        (run_build(work / "corpus", source, repeats=_REPEATS).seconds, script),
         (
-            best_seconds(lambda: _consume(_recipe(read(source))), 2),
-            best_seconds(lambda: _consume(_plain_loop(language, peer_script.lines_of(source))), 1),
+            _seconds(lambda: _recipe(read(source))),
+            _seconds(lambda: _plain_loop(language, peer_script.lines_of(source))),
         ),
         (
-            best_seconds(lambda: _consume(_recipe(from_records(lines))), 2),
-            best_seconds(lambda: _consume(_plain_loop(language, lines)), 1),
+            _seconds(lambda: _recipe(from_records(lines))),
+            _seconds(lambda: _plain_loop(language, lines)),
         ),
     ]
     return [f"{ours:.2f} s, {peer / ours:.1f}x" for ours, peer in pairs]
@@ -70,8 +72,8 @@ def _plain_loop(language: str, lines: Iterable[str]) -> Iterator[dict[str, Any]]
             yield {"text": text, "tokens": tokens, "terms": [t for t in tokens if t not in stop]}
 
 
-def _consume(records: Iterable[dict[str, Any]]) -> int:
-    return sum(len(record["terms"]) for record in records)
+def _seconds(records: Callable[[], Iterable[dict[str, Any]]]) -> float:
+    return best_seconds(lambda: sum(len(record["terms"]) for record in records()), _REPEATS)
 
 
 def _up_to(size: int, lines: Iterable[str]) -> Iterator[str]:
