@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 
-from pipeline import CorpusmillError, SettingError
-from trainers.training.checks import check_choice
+from pipeline import CorpusmillError, SettingError, check_choice
 
 
 def choose_fonts(

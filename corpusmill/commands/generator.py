@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import trainers
-from corpusmill.commands.training import loop_option, with_training
+from corpusmill.commands.training import Out, loop_option, with_training
 from corpusmill.options import AsJson, CorpusFolder, Inputs, option_group, with_reading
 from corpusmill.output import show, shown
 
@@ -56,7 +56,7 @@ def _sampling(
 @option_group("network", _network)
 def train_generator(
     corpus: CorpusFolder,
-    out: Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")],
+    out: Out,
     network: dict[str, Any],
     training: dict[str, Any],
     as_json: AsJson = False,
@@ -87,7 +87,7 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Write text with a language model."""
-    texts = _load(model).generate_batch([prompt] * count, **sampling)
+    texts = trainers.Generator.load(model).generate_batch([prompt] * count, **sampling)
     if as_json:
         show(texts, as_json)
     else:
@@ -101,7 +101,7 @@ def next_words(
     as_json: AsJson = False,
 ) -> None:
     """List the likeliest next words or characters."""
-    likeliest = _load(model).next_words(prompt, top)
+    likeliest = trainers.Generator.load(model).next_words(prompt, top)
     if as_json:
         show([{"word": word, "probability": chance} for word, chance in likeliest], as_json)
     else:
@@ -113,9 +113,5 @@ def next_words(
 @with_reading
 def score(model: Model, inputs: Inputs, reading: dict[str, Any]) -> None:
     """Print every record's perplexity, as JSON Lines."""
-    for record in _load(model).score(*inputs, **reading):
+    for record in trainers.Generator.load(model).score(*inputs, **reading):
         print(json.dumps(record, ensure_ascii=False))
-
-
-def _load(model: str) -> "trainers.Generator":
-    return trainers.load(model, kind="generator")

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import BadParameter, Option
 
 import trainers
-from corpusmill.commands.training import with_training
+from corpusmill.commands.training import Out, with_training
 from corpusmill.options import AsJson, CorpusFolder, Workers, option_group
 from corpusmill.output import show, shown
 
 if TYPE_CHECKING:
     from trainers.supervised.model import Supervised
 
-Out = Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")]
 Dropout = Annotated[float | None, Option(help="The share of features to drop in training.")]
 
 

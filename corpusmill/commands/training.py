@@ -10,6 +10,8 @@ from typer import Context, Option
 
 from corpusmill.options import Workers, option_group
 
+Out = Annotated[str, Option(metavar="MODEL", help="The folder to save the model in.")]
+
 
 def speak_once(context: Context) -> None:
     """Under `torchrun`, leave notes and results to rank 0. Any rank may report an error."""

@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 import trainers
 from corpusmill.commands.predict import Beam, apply_options
-from corpusmill.commands.supervised import Out, summarize
-from corpusmill.commands.training import with_training
+from corpusmill.commands.supervised import summarize
+from corpusmill.commands.training import Out, with_training
 from corpusmill.options import AsJson, CorpusFolder, option_group
 from corpusmill.output import show
 

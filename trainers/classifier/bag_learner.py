@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline import SettingError, Vocabulary, inline, kernel, prefetch
+from pipeline import SettingError, Vocabulary, check_choice, inline, kernel, prefetch
 from trainers.batches.columns import EncodedColumn
 from trainers.batches.order import Group, Order, below, derive_key, draw
 from trainers.classifier.bag import Alphabet, Bag, add_row
@@ -16,7 +16,7 @@ from trainers.classifier.ngrams import Bags, Ids, count_hashes
 from trainers.saved import Arrays
 from trainers.supervised.settings import Settings, epochs_for, loop_defaults
 from trainers.training import Learner, Rate, Report
-from trainers.training.checks import check_choice, check_not_negative, check_positive, check_share
+from trainers.training.checks import check_not_negative, check_positive, check_share
 
 if TYPE_CHECKING:
     from trainers.vectors.model import WordVectors

@@ -12,7 +12,7 @@ import regex
 import xxhash
 
 from pipeline import Corpus, SettingError, Vocabulary
-from trainers.supervised.model import Source
+from trainers.supervised.inputs import Source
 from trainers.supervised.scores import natural_order
 from trainers.training.checks import check_positive
 from trainers.training.holdout import hold_out, open_corpus

@@ -14,7 +14,8 @@ from trainers.classifier.bag import Bag
 from trainers.classifier.confusion import check_plot_path, confusion_plot
 from trainers.classifier.evaluation import Evaluation
 from trainers.saved import Arrays, SavedModel
-from trainers.supervised.model import Source, Supervised, one_or_many
+from trainers.supervised.inputs import Source
+from trainers.supervised.model import Supervised, one_or_many
 from trainers.supervised.tokens import as_texts
 from trainers.training import Epoch
 from trainers.training.checks import check_not_negative

@@ -9,7 +9,7 @@ from pipeline import SettingError, check_choice
 from trainers.classifier.bag_learner import BagLearner, bag_defaults
 from trainers.classifier.data import ClassWeights, Labelled
 from trainers.classifier.model import Classifier
-from trainers.supervised.model import Source
+from trainers.supervised.inputs import Source
 from trainers.supervised.settings import fine_tuning_defaults, given_only, open_start, run_identity
 from trainers.training import Plan, RunFolder, fit
 from trainers.training.checks import check_positive, pick, with_defaults

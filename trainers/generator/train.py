@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from pipeline import Corpus, SettingError, Vocabulary
+from pipeline import Corpus, SettingError, Vocabulary, check_choice
 from trainers.batches.windows import WindowDataset
 from trainers.encoders.pretrained import start_from
 from trainers.generator.cache import with_cache
@@ -27,7 +27,7 @@ from trainers.generator.softmax import CandidateSampler
 from trainers.generator.text import COLUMNS, Codec
 from trainers.training import Epoch, Plan, Ranks, RunFolder, fit
 from trainers.training.autograd import Optimization
-from trainers.training.checks import check_choice, check_not_negative, check_positive, pick
+from trainers.training.checks import check_not_negative, check_positive, pick
 from trainers.training.hardware import choose_device, memory_errors, seeded, threads
 from trainers.training.holdout import hold_out, open_corpus
 from trainers.vectors.model import WordVectors

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from pipeline import Normalize, Segment, Tokenizer, score_segmenter
 from trainers.saved import Arrays, SavedModel
 from trainers.segmenter.gold import checked_gold
-from trainers.supervised.model import Source, Supervised, one_or_many
+from trainers.supervised.inputs import Source
+from trainers.supervised.model import Supervised, one_or_many
 from trainers.supervised.tokens import Span, as_texts, cut_raw
 from trainers.training import Epoch
 from trainers.training.holdout import as_corpus

@@ -12,7 +12,7 @@ from pipeline import (
 from trainers.segmenter.gold import checked_gold
 from trainers.segmenter.learner import SegmenterLearner
 from trainers.segmenter.model import Segmenter
-from trainers.supervised.model import Source
+from trainers.supervised.inputs import Source
 from trainers.supervised.settings import (
     epochs_for,
     given_only,

@@ -10,8 +10,7 @@ import pyarrow as pa
 from pipeline import Corpus, Tokenizer
 from trainers.loading import load
 from trainers.saved import Arrays, ModelFolder, SavedModel
-from trainers.supervised.inputs import Source as Source
-from trainers.supervised.inputs import record_batches
+from trainers.supervised.inputs import Source, record_batches
 from trainers.training import Epoch
 
 Answer = dict[str, Any]

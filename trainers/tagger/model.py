@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from pipeline import Corpus, InputError, TagScheme, Tokenizer
 from trainers.batches.sequences import SequenceBatch
 from trainers.saved import Arrays, SavedModel
-from trainers.supervised.model import Answer, Source, Supervised, one_or_many
+from trainers.supervised.inputs import Source
+from trainers.supervised.model import Answer, Supervised, one_or_many
 from trainers.supervised.scores import Tally
 from trainers.supervised.tokens import Cut, cut_raw, find_spans
 from trainers.tagger.cutting import Cutting

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline import Vocabulary
 from trainers.batches.sequences import SequenceDataset
-from trainers.supervised.model import Source
+from trainers.supervised.inputs import Source
 from trainers.supervised.settings import (
     Settings,
     epochs_for,

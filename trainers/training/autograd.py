@@ -12,11 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline import check_choice
 from trainers.batches.dataset import Batch, BatchDataset
 from trainers.batches.prefetch import batches_on
 from trainers.saved import Arrays
 from trainers.training.checkpoint import prefixed, section
-from trainers.training.checks import check_choice, check_not_negative, check_positive
+from trainers.training.checks import check_not_negative, check_positive
 from trainers.training.hardware import PRECISIONS, choose_precision, current, seeded
 from trainers.training.learner import Learner, Rate, Report, TrainingError
 from trainers.training.ranks import Ranks

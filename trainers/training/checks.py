@@ -6,7 +6,6 @@ from inspect import signature
 from typing import Any, TypeVar
 
 from pipeline import SettingError
-from pipeline import check_choice as check_choice
 
 T = TypeVar("T")
 

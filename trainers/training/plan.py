@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from trainers.training.checks import check_choice, check_not_negative, check_positive, check_share
+from pipeline import check_choice
+from trainers.training.checks import check_not_negative, check_positive, check_share
 
 _SCHEDULES: dict[str, Callable[[float], float]] = {
     "linear": lambda done: 1 - done,

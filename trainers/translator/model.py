@@ -16,7 +16,8 @@ from torch import Tensor
 from pipeline import CorpusWarning, InputError, SettingError, Tokenizer, Vocabulary
 from trainers.generator.text import Codec
 from trainers.saved import Arrays, SavedModel
-from trainers.supervised.model import Answer, Source, Supervised, one_or_many
+from trainers.supervised.inputs import Source
+from trainers.supervised.model import Answer, Supervised, one_or_many
 from trainers.supervised.padding import padded_batches
 from trainers.supervised.tokens import as_texts
 from trainers.training.autograd import to_arrays, to_tensors

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pipeline import SettingError
+from pipeline import SettingError, check_choice
 from trainers.encoders import Encoder, Recurrent, State, Transformer
 from trainers.encoders.attention import Attention, Memory
 from trainers.encoders.base import Dropout
 from trainers.encoders.bidirectional import Bidirectional, BidirectionalTransformer
-from trainers.training.checks import check_choice, check_positive, check_share
+from trainers.training.checks import check_positive, check_share
 
 ARCHITECTURES = ("lstm", "gru", "rnn", "transformer")
 _DECODER_CONTEXT = 32

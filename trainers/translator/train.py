@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline import Corpus, InputError, SettingError
+from pipeline import Corpus, InputError, SettingError, check_choice
 from trainers.batches.sequences import SequenceDataset
-from trainers.supervised.model import Source
+from trainers.supervised.inputs import Source
 from trainers.supervised.settings import (
     Settings,
     epochs_for,
@@ -22,7 +22,7 @@ from trainers.supervised.settings import (
 )
 from trainers.training import Plan, RunFolder, fit
 from trainers.training.autograd import Optimization
-from trainers.training.checks import check_choice, check_positive, check_share, pick, with_defaults
+from trainers.training.checks import check_positive, check_share, pick, with_defaults
 from trainers.training.hardware import choose_device, memory_errors, threads
 from trainers.training.holdout import hold_out, open_corpus
 from trainers.translator.learner import TranslatorLearner

@@ -15,8 +15,7 @@ import fsspec
 import numpy as np
 import orjson
 
-from pipeline import CorpusmillError, InputError, read_lines
-from trainers.training.checks import check_choice
+from pipeline import CorpusmillError, InputError, check_choice, read_lines
 
 log = logging.getLogger("trainers")
 

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from pipeline import Corpus, SettingError, Vocabulary
+from pipeline import Corpus, SettingError, Vocabulary, check_choice
 from trainers.batches.context_sampler import ContextSampler
 from trainers.batches.order import derive_key
 from trainers.training import Rate, Report
-from trainers.training.checks import check_choice, check_positive, check_share
+from trainers.training.checks import check_positive, check_share
 from trainers.vectors.examples import ALGORITHMS, Examples, examples_from
 from trainers.vectors.fused import fused_step
 from trainers.vectors.fused_subwords import subword_step

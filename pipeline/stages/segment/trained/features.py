@@ -108,7 +108,7 @@ def _describe(
             choose_likeliest(lexicon, lattice, count)
             _read_symbols(texts.data, special, lattice, scratch, count)
             _follow_dictionary(lattice, scratch, count)
-            _list_rows(lexicon, lattice, scratch, count, uint64(mask), units, first)
+            _list_rows(lattice, scratch, count, uint64(mask), units, first)
             if keeps_words:
                 _fix_words(texts.data, kept_whole, lattice, scratch, count, units.fixed[first:])
             runs, at = runs + 1, np.int64(lattice.offsets[count])
@@ -156,7 +156,6 @@ def _state(begins: bool, ends: bool) -> int:
 
 @inline
 def _list_rows(
-    lexicon: Lexicon,
     lattice: Lattice,
     scratch: _Scratch,
     count: int,
